@@ -1,0 +1,1 @@
+from rocelab.engine.core.engine import Engine as Engine

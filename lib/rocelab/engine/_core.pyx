@@ -1,0 +1,28 @@
+# cython: language_level=3, cdivision=True, wraparound=False, auto_pickle=False
+# One compile unit, so that the C++ compiler can inline across the modules.
+from rocelab.engine.core.native cimport *
+
+include "core/clock.py"
+include "core/packets.py"
+include "core/randomness.py"
+include "core/ledger.py"
+include "core/buffer.py"
+include "core/ecn.py"
+include "core/scheduler.py"
+include "core/queue.py"
+include "core/link.py"
+include "core/pfc.py"
+include "core/watchdog.py"
+include "core/spreading.py"
+include "core/blocking.py"
+include "core/deadlock.py"
+include "core/forwarding.py"
+include "core/switch.py"
+include "core/congestion.py"
+include "core/queue_pair.py"
+include "core/nic.py"
+include "core/graph.py"
+include "core/frames.py"
+include "core/wire.py"
+include "core/readout.py"
+include "core/engine.py"

@@ -1,0 +1,273 @@
+"""The engine as Python sees it: build, configure, advance, inject, read."""
+
+from collections.abc import Iterable
+
+import cython
+
+from rocelab.engine.records import (
+    DeadlockRecord,
+    DropRecord,
+    FlowRecord,
+    PauseRecord,
+    PoolRecord,
+    PortRecord,
+    Stop,
+    Totals,
+)
+from rocelab.engine.settings import FlowFrames, FlowSettings, NicSettings, Route, SwitchSettings, WireEnd
+
+if not cython.compiled:
+    from .buffer import Pool
+    from .clock import Clock
+    from .deadlock import Deadlocks
+    from .frames import bytes_of, read_frame
+    from .graph import Graph
+    from .ledger import Ledger
+    from .link import Node, Port
+    from .native import DATA, FOREIGN, NEVER, Packet, Ref, Refs, flag, i64, u64
+    from .nic import Nic
+    from .packets import PacketPool
+    from .queue import Queue
+    from .queue_pair import QueuePair
+    from .readout import read_branch, read_drops, read_flow, read_port, read_totals
+    from .spreading import Spreading
+    from .switch import Switch
+    from .wire import Settle, Tap, Wire
+
+
+@cython.final
+@cython.cclass
+class Engine:
+    """Nodes, ports, flows and ops are numbered from zero in the order they are added."""
+
+    clock: Clock
+    ledger: Ledger
+    graph: Graph
+    spreading: Spreading
+    deadlocks: Deadlocks
+    wire: Wire | None
+    nodes: list[Node]
+    ports: list[Port]
+    flows: list[QueuePair]
+    flow_refs: Refs
+    outbox: list[tuple[int, int, bytes]]
+    halted: flag
+
+    def __init__(self) -> None:
+        self.clock = Clock()
+        self.ledger = Ledger(self.clock, PacketPool())
+        self.graph = Graph(self)
+        self.spreading = Spreading(self)
+        self.deadlocks = Deadlocks(self)
+        self.nodes = []
+        self.ports = []
+        self.flows = []
+        self.outbox = []
+
+    @cython.cfunc
+    def queue(self, number: i64) -> Queue:
+        port: Port = self.ports[number >> 3]
+        return port.queue(number & 7)
+
+    @cython.cfunc
+    def hand_over(self, port: Port, packet: Packet) -> None:
+        """A packet has reached software outside the engine."""
+        self.outbox.append((port.number, self.clock.now_ps, bytes_of(packet)))
+        self.ledger.deliver(packet)
+
+    # Building.
+
+    def add_switch(self, hash_salt: u64) -> int:
+        self.nodes.append(Switch(self, hash_salt))
+        return len(self.nodes) - 1
+
+    def add_nic(self, ip: i64) -> int:
+        self.nodes.append(Nic(self, ip))
+        return len(self.nodes) - 1
+
+    def add_port(self, node: i64, mac: i64, seed: u64) -> int:
+        owner: Node = self.nodes[node]
+        port: Port = Port(owner, mac, seed)
+        owner.ports.append(port)
+        self.ports.append(port)
+        return port.number
+
+    def connect(self, first: i64, second: i64, speed_mbps: i64, delay_ps: i64) -> None:
+        port: Port
+        for near, far in ((first, second), (second, first)):
+            port = self.ports[near]
+            port.peer = self.ports[far]
+            port.speed_mbps = speed_mbps
+            port.delay_ps = delay_ps
+            port.up = True
+
+    # Changing, also while packets are queued.
+
+    def configure_switch(self, node: i64, settings: SwitchSettings) -> None:
+        cython.cast(Switch, self.nodes[node], typecheck=True).configure(settings)
+
+    def configure_nic(self, node: i64, settings: NicSettings) -> None:
+        """Queue pairs that exist keep their priority and their congestion control."""
+        cython.cast(Nic, self.nodes[node], typecheck=True).configure(settings)
+
+    def set_routes(self, node: i64, routes: Iterable[Route]) -> None:
+        cython.cast(Switch, self.nodes[node], typecheck=True).routes.replace(routes)
+
+    def set_link(self, port: i64, up: flag) -> None:
+        near: Port = self.ports[port]
+        near.up = up
+        near.peer.set_up(up)
+        near.set_up(up)
+
+    def attach_wires(self, ends: list[WireEnd], settle: Settle) -> None:
+        """From now on frames cross real wires; `ends` has one entry for each port."""
+        if self.wire is None:
+            self.wire = Wire()
+        self.wire.attach(ends, settle)
+
+    def set_tap(self, tap: Tap) -> None:
+        """Call `tap` with every frame that arrives."""
+        if self.wire is None:
+            self.wire = Wire()
+        self.wire.tap = tap
+
+    # Workloads.
+
+    def add_flow(self, settings: FlowSettings, frames: FlowFrames | None = None) -> int:
+        flow: QueuePair = QueuePair(len(self.flows), self.nodes[settings.source], self.nodes[settings.target], settings)
+        flow.frames = frames
+        self.flows.append(flow)
+        self.flow_refs.push_back(cython.cast(Ref, flow))
+        return flow.number
+
+    def add_message(self, flow: i64, size_bytes: i64) -> int:
+        if not 0 <= flow < len(self.flows) or size_bytes < 1:
+            raise ValueError("a message needs a flow and at least one byte")
+        return self.graph.add(flow, size_bytes)
+
+    def add_delay(self, delay_ps: i64) -> int:
+        if delay_ps < 0:
+            raise ValueError("a delay cannot be negative")
+        return self.graph.add(-1, delay_ps)
+
+    def add_dependency(self, op: i64, before: i64, on_delivery: flag = False) -> None:
+        """`op` waits until `before` is acknowledged, or only until its receiver has it."""
+        total: i64 = self.graph.ops.size()
+        if not (self.graph.released <= op < total and self.graph.released <= before < total):
+            raise ValueError("both ops must exist and not have been started")
+        self.graph.require(op, before, on_delivery)
+
+    def start(self) -> None:
+        """The start barrier: every new op that waits for nothing begins now."""
+        self.graph.start()
+
+    def inject(self, port: i64, frame: bytes) -> bool:
+        """A frame from outside arrives at `port` now. Returns whether it is IPv4 or PFC that the port takes."""
+        receiver: Port = self.ports[port]
+        is_pause: flag = frame[12:14] == b"\x88\x08"
+        packet: Packet = self.spreading.new_frame() if is_pause else self.ledger.pool.take(FOREIGN, 0)
+        if receiver.up and read_frame(packet, frame, receiver):
+            self.ledger.sent += not is_pause
+            self.ledger.travelling += not is_pause
+            receiver.accept(packet)
+            return True
+        self.spreading.frames_under_way -= is_pause
+        self.ledger.pool.give_back(packet)
+        return False
+
+    # Running.
+
+    def advance(self, until_ps: i64, max_events: i64 = NEVER, through_idle: flag = False) -> Stop:
+        """Run the events due up to `until_ps`. Stops early once nothing is left to do, unless `through_idle`."""
+        self.halted = False
+        self.deadlocks.final = False
+        while through_idle or self.has_work():
+            if self.clock.next_ps() > until_ps:
+                self.clock.now_ps = max(self.clock.now_ps, until_ps)
+                return "time"
+            if max_events == 0:
+                return "budget"
+            max_events -= 1
+            self.clock.step()
+            if self.halted:
+                return "link"
+            if self.deadlocks.final and not through_idle:
+                return "deadlocked"
+        return "settled"
+
+    @cython.cfunc
+    @cython.inline
+    def has_work(self) -> flag:
+        if self.graph.busy() or self.ledger.travelling or self.spreading.frames_under_way:
+            return True
+        # What a failed queue pair left behind a pause that never ends is not worth waiting for.
+        return self.ledger.sent > self.ledger.delivered + self.ledger.dropped and not self.graph.failed_flows
+
+    def halt(self) -> None:
+        """From a wire's callback: make `advance` return after this event."""
+        self.halted = True
+
+    # Reading.
+
+    def now_ps(self) -> int:
+        return self.clock.now_ps
+
+    def delivered_bytes(self) -> int:
+        return self.graph.delivered_bytes
+
+    def op_times_ps(self, op: i64) -> tuple[int | None, int | None]:
+        total: i64 = self.graph.ops.size()
+        if not 0 <= op < total:
+            raise IndexError(op)
+        start_ps: i64 = self.graph.ops[op].start_ps
+        end_ps: i64 = self.graph.ops[op].end_ps
+        return (None if start_ps == NEVER else start_ps, None if end_ps == NEVER else end_ps)
+
+    def path(self, flow: i64) -> list[int]:
+        """The ports by which the flow's data would leave each node, under the present routes."""
+        pair: QueuePair = self.flows[flow]
+        probe: Packet = self.ledger.pool.take(DATA, 0)
+        pair.address(probe, pair.source, pair.target)
+        port: Port = pair.source.port
+        ports = [port.number]
+        while isinstance(port.peer.node, Switch) and len(ports) < probe.ttl:
+            index: i64 = cython.cast(Switch, port.peer.node).routes.port_for(probe)
+            if index < 0:
+                break
+            port = port.peer.node.ports[index]
+            ports.append(port.number)
+        self.ledger.pool.give_back(probe)
+        return ports
+
+    def take_outbox(self) -> list[tuple[int, int, bytes]]:
+        """(port, time, frame) of the frames from outside that have reached their node since the last call."""
+        frames, self.outbox = self.outbox, []
+        return frames
+
+    def totals(self) -> Totals:
+        return read_totals(self)
+
+    def drops(self) -> list[DropRecord]:
+        return read_drops(self.ledger)
+
+    def port_record(self, port: i64) -> PortRecord:
+        return read_port(self.ports[port])
+
+    def pool_records(self, node: i64) -> dict[str, PoolRecord]:
+        owner: Node = self.nodes[node]
+        pool: Pool
+        records = {}
+        for name, pool in owner.pools.items():
+            if name:
+                held_bytes = pool.used_bytes + pool.headroom_used_bytes
+                records[name] = PoolRecord(held_bytes, pool.peak_bytes, pool.peak_headroom_bytes)
+        return records
+
+    def flow_record(self, flow: i64) -> FlowRecord:
+        return read_flow(self.flows[flow])
+
+    def pause_records(self) -> list[PauseRecord]:
+        return [read_branch(branch) for branch in self.spreading.branches]
+
+    def deadlock_records(self) -> list[DeadlockRecord]:
+        return list(self.deadlocks.found.values())

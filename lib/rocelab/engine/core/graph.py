@@ -1,0 +1,88 @@
+"""A workload as a dependency graph. An op is a message on a queue pair, or a delay."""
+
+import cython
+
+if not cython.compiled:
+    from .clock import Actor
+    from .engine import Engine
+    from .native import NEVER, Edge, Edges, Op, Ops, Packet, flag, i64
+    from .queue_pair import QueuePair
+
+
+@cython.final
+@cython.cclass
+class Graph(Actor):
+    engine: Engine
+    ops: Ops
+    edges: Edges
+    released: i64  # ops that `start` has seen
+    running_delays: i64
+    active_flows: i64
+    failed_flows: i64
+    delivered_bytes: i64
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+
+    @cython.cfunc
+    def add(self, flow: i64, amount: i64) -> i64:
+        self.ops.push_back(Op(flow, amount, 0, -1, NEVER, NEVER))
+        return self.ops.size() - 1
+
+    @cython.cfunc
+    def require(self, op: i64, before: i64, on_delivery: flag) -> None:
+        self.ops[op].waits += 1
+        self.edges.push_back(Edge(op, self.ops[before].first_edge, on_delivery))
+        self.ops[before].first_edge = self.edges.size() - 1
+
+    @cython.cfunc
+    def start(self) -> None:
+        total: i64 = self.ops.size()
+        while self.released < total:
+            if self.ops[self.released].waits == 0:
+                self.begin(self.released)
+            self.released += 1
+
+    @cython.cfunc
+    def busy(self) -> flag:
+        return self.active_flows > 0 or self.running_delays > 0
+
+    @cython.cfunc
+    def begin(self, op: i64) -> None:
+        # Through the clock, so that neither a long chain nor a half-handled packet is on the stack.
+        self.ops[op].start_ps = self.engine.clock.now_ps
+        self.running_delays += 1
+        self.engine.clock.schedule(self.ops[op].amount if self.ops[op].flow < 0 else 0, self, op, cython.NULL)
+
+    @cython.cfunc
+    def fire(self, code: i64, packet: Packet) -> None:
+        self.running_delays -= 1
+        if self.ops[code].flow < 0:
+            self.deliver(code)
+            self.finish(code)
+        else:
+            cython.cast(QueuePair, self.engine.flow_refs[self.ops[code].flow]).post(self.ops[code].amount, code)
+
+    @cython.cfunc
+    def deliver(self, op: i64) -> None:
+        """The receiver has the whole message."""
+        if op >= 0:
+            self.notify(op, True)
+
+    @cython.cfunc
+    def finish(self, op: i64) -> None:
+        """The sender has the last ACK."""
+        if op >= 0:
+            self.ops[op].end_ps = self.engine.clock.now_ps
+            self.notify(op, False)
+
+    @cython.cfunc
+    def notify(self, op: i64, on_delivery: flag) -> None:
+        slot: i64 = self.ops[op].first_edge
+        while slot >= 0:
+            edge: Edge = self.edges[slot]
+            if edge.on_delivery == on_delivery:
+                self.ops[edge.op].waits -= 1
+                if self.ops[edge.op].waits == 0:
+                    self.begin(edge.op)
+            slot = edge.next

@@ -1,0 +1,55 @@
+"""Every packet's birth and end. Pause frames are link signals and stay out of these books."""
+
+import cython
+
+if not cython.compiled:
+    from .clock import Clock
+    from .link import Port
+    from .native import IntMap, Packet, SortedIntMap, flag, i64, u64
+    from .packets import PacketPool
+    from .randomness import mix
+
+
+@cython.final
+@cython.cclass
+class Ledger:
+    clock: Clock
+    pool: PacketPool
+    sent: i64
+    delivered: i64
+    dropped: i64
+    travelling: i64  # on a cable or in a switch's pipeline
+    packet_hops: i64
+    frames: i64
+    last_move_ps: i64
+    trace_hash: u64
+    drops_by_place: SortedIntMap
+    first_drop_ps: IntMap
+    drops_by_flow: IntMap
+
+    def __init__(self, clock: Clock, pool: PacketPool) -> None:
+        self.clock = clock
+        self.pool = pool
+
+    @cython.cfunc
+    def create(self, kind: i64, length_bytes: i64) -> Packet:
+        self.sent += 1
+        return self.pool.take(kind, length_bytes)
+
+    @cython.cfunc
+    def deliver(self, packet: Packet) -> None:
+        self.delivered += 1
+        identity: u64 = packet.flow + 1
+        identity = ((identity << 24 | packet.psn) << 3 | packet.kind) << 8 | packet.dscp << 2 | packet.ecn
+        self.trace_hash = mix(mix(self.trace_hash + self.clock.now_ps) + identity)
+        self.pool.give_back(packet)
+
+    @cython.cfunc
+    def drop(self, packet: Packet, port: Port, egress: flag, index: i64, reason: i64) -> None:
+        place: i64 = ((port.number * 2 + egress) * 8 + index) * 16 + reason
+        if not self.drops_by_place.count(place):
+            self.first_drop_ps[place] = self.clock.now_ps
+        self.drops_by_place[place] += 1
+        self.drops_by_flow[packet.flow] += 1
+        self.dropped += 1
+        self.pool.give_back(packet)

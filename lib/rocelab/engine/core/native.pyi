@@ -1,0 +1,185 @@
+# What native.pxd declares, for mypy; change both together.
+from collections.abc import Iterator
+from typing import Any, Generic, TypeAlias, TypeVar
+
+_T = TypeVar("_T")
+
+i64: TypeAlias = int
+u64: TypeAlias = int
+socklen_t: TypeAlias = int
+flag: TypeAlias = bool
+Ints8: TypeAlias = list[int]
+Ints64: TypeAlias = list[int]
+Refs8: TypeAlias = list[Ref]
+
+NEVER: int
+MSG_DONTWAIT: int
+DATA: int
+ACK: int
+NAK: int
+CNP: int
+PAUSE: int
+FOREIGN: int
+NOT_ECT: int
+ECT0: int
+CE: int
+HEADROOM_FULL: int
+INGRESS_LIMIT: int
+EGRESS_LIMIT: int
+BUFFER_FULL: int
+WRED: int
+WATCHDOG: int
+NO_ROUTE: int
+TTL_EXPIRED: int
+MTU: int
+LINK_DOWN: int
+WIRE: int
+ARRIVE: int
+WAKE: int
+PIPELINE: int
+OBEY_PAUSE: int
+EXPIRE: int
+DRAIN: int
+PACE: int
+GAP_BYTES: int
+FCS_BYTES: int
+ETHERNET_BYTES: int
+ROCE_BYTES: int
+RETH_BYTES: int
+ACK_BYTES: int
+CNP_BYTES: int
+PAUSE_BYTES: int
+MAX_QUANTA: int
+PSN_MASK: int
+ROCE_PORT: int
+TO_CPU: int
+
+class Ref: ...
+class Address: ...
+
+class Chars:
+    def __getitem__(self, span: slice) -> bytes: ...
+
+class Octets:
+    def __getitem__(self, index: int) -> int: ...
+    def __setitem__(self, index: int, value: int) -> None: ...
+    def __add__(self, offset: int) -> Octets: ...
+
+class Buffer:
+    def assign(self, data: Chars, size: int) -> None: ...
+    def clear(self) -> None: ...
+    def data(self) -> Chars: ...
+    def empty(self) -> bool: ...
+    def resize(self, size: int) -> None: ...
+    def size(self) -> int: ...
+
+class _Vector(Generic[_T]):
+    def __getitem__(self, index: int) -> _T: ...
+    def __setitem__(self, index: int, value: _T) -> None: ...
+    def __iter__(self) -> Iterator[_T]: ...
+    def back(self) -> _T: ...
+    def clear(self) -> None: ...
+    def empty(self) -> bool: ...
+    def pop_back(self) -> None: ...
+    def push_back(self, value: _T) -> None: ...
+    def resize(self, size: int) -> None: ...
+    def size(self) -> int: ...
+
+class IntPair:
+    first: int
+    second: int
+
+class IntMap:
+    def __getitem__(self, key: int) -> int: ...
+    def __setitem__(self, key: int, value: int) -> None: ...
+    def __iter__(self) -> Iterator[IntPair]: ...
+    def clear(self) -> None: ...
+    def count(self, key: int) -> int: ...
+    def empty(self) -> bool: ...
+    def erase(self, key: int) -> None: ...
+
+SortedIntMap: TypeAlias = IntMap
+
+class PairHeap:
+    def empty(self) -> bool: ...
+    def pop(self) -> None: ...
+    def push(self, value: IntPair) -> None: ...
+    def top(self) -> IntPair: ...
+
+class Packet:
+    next: Packet
+    kind: int
+    flow: int
+    length_bytes: int
+    cell_bytes: int
+    dscp: int
+    ecn: int
+    ttl: int
+    psn: int
+    opcode: int
+    payload_bytes: int
+    message: int
+    causes: list[int]
+    vector: int
+    protocol: int
+    ports: int
+    ack_request: bool
+    altered: bool
+    source_ip: int
+    target_ip: int
+    group: Ref
+    sent_by: Ref
+    quanta: list[int]
+    frame: Buffer
+
+class Fifo:
+    head: Packet
+    tail: Packet
+
+FifoRef: TypeAlias = Fifo
+
+class Event:
+    time_ps: int
+    order: int
+    delay_ps: int
+    next: Event
+    actor: Ref
+    packet: Packet
+    code: int
+
+class Message:
+    def __init__(self, first: int, end: int, size_bytes: int, op: int) -> None: ...
+    first: int
+    end: int
+    size_bytes: int
+    op: int
+
+class Op:
+    def __init__(self, flow: int, amount: int, waits: int, first_edge: int, start_ps: int, end_ps: int) -> None: ...
+    flow: int
+    amount: int
+    waits: int
+    first_edge: int
+    start_ps: int
+    end_ps: int
+
+class Edge:
+    def __init__(self, op: int, next: int, on_delivery: bool) -> None: ...
+    op: int
+    next: int
+    on_delivery: bool
+
+Ints: TypeAlias = _Vector[int]
+Refs: TypeAlias = _Vector[Ref]
+Events: TypeAlias = _Vector[Event]
+EventStore: TypeAlias = _Vector[Any]
+PacketStore: TypeAlias = _Vector[Any]
+Messages: TypeAlias = _Vector[Message]
+Ops: TypeAlias = _Vector[Op]
+Edges: TypeAlias = _Vector[Edge]
+
+def memcmp(left: object, right: object, size: int) -> int: ...
+def memcpy(target: object, source: object, size: int) -> None: ...
+def memset(target: object, value: int, size: int) -> None: ...
+def sendto(fd: int, data: object, size: int, flags: int, address: Address, address_size: int) -> int: ...
+def recvfrom(fd: int, data: object, size: int, flags: int, address: Address, address_size: object) -> int: ...

@@ -1,0 +1,248 @@
+"""An RDMA NIC. Its port pulls data from the queue pairs, so data never piles up in the host."""
+
+import cython
+
+from rocelab.engine.settings import DcqcnSettings, NicSettings
+
+if not cython.compiled:
+    from .clock import Timer
+    from .congestion import Dcqcn, RateControl
+    from .engine import Engine
+    from .frames import icrc_holds
+    from .link import Node, Port
+    from .native import (
+        DATA,
+        DRAIN,
+        FOREIGN,
+        GAP_BYTES,
+        NEVER,
+        NO_ROUTE,
+        PACE,
+        WIRE,
+        Fifo,
+        IntPair,
+        Packet,
+        PairHeap,
+        Ref,
+        flag,
+        i64,
+    )
+    from .packets import fifo_pop, fifo_push
+    from .pfc import ADMITTED, PriorityGroup
+    from .queue import Queue
+    from .queue_pair import QueuePair
+
+
+@cython.final
+@cython.cclass
+class Senders:
+    """One priority's queue pairs, the one that has been ready longest first: round robin, with pacing."""
+
+    heap: PairHeap  # a max-heap, hence the negated (time, flow)
+
+    @cython.cfunc
+    def add(self, flow: QueuePair, now_ps: i64) -> None:
+        entry: IntPair
+        # A long gap at a low rate is looked at again when the rate rises.
+        entry.first = -max(min(flow.ready_ps, flow.control.next_rise_ps()), now_ps)
+        entry.second = -flow.number
+        self.heap.push(entry)
+        flow.listed = True
+
+    @cython.cfunc
+    def first(self, engine: Engine) -> QueuePair:
+        return cython.cast(QueuePair, engine.flow_refs[-self.heap.top().second])
+
+    @cython.cfunc
+    def ready_ps(self, engine: Engine) -> i64:
+        """When the first may send; if that is now, `first` really can."""
+        now_ps: i64 = engine.clock.now_ps
+        while not self.heap.empty():
+            if -self.heap.top().first > now_ps:
+                return -self.heap.top().first
+            flow: QueuePair = self.first(engine)
+            if flow.has_data() and flow.ready_ps <= now_ps:
+                return now_ps
+            self.heap.pop()
+            flow.listed = False
+            if flow.has_data():
+                flow.control.catch_up(now_ps)
+                flow.ready_ps = min(flow.ready_ps, flow.paced_ps())
+                self.add(flow, now_ps)
+        return NEVER
+
+
+@cython.final
+@cython.cclass
+class Nic(Node):
+    port: Port
+    ip: i64
+    dcqcn: DcqcnSettings | None
+    ecn_capable: flag
+    ack_every_packets: i64
+    ack_timeout_ps: i64
+    retry_count: i64
+    cnp_gap_ps: i64
+    cnp_dscp: i64
+    cnp_priority: i64
+    receive_mbps: i64  # negative: as fast as the wire
+
+    senders: list[Senders]
+    senders_mask: i64
+    pace_timer: Timer
+    backlog: Fifo  # of a slow receiver
+    draining: flag
+
+    def __init__(self, engine: Engine, ip: i64) -> None:
+        super().__init__(engine)
+        self.ip = ip
+        self.senders = [Senders() for _ in range(8)]
+        self.pace_timer = Timer(engine.clock, self, PACE)
+
+    @cython.cfunc
+    def configure(self, settings: NicSettings) -> None:
+        (self.port,) = self.ports
+        self.configure_pools(settings.pools)
+        self.port.configure(settings.port)
+        self.dcqcn = settings.dcqcn
+        if settings.dcqcn is not None:
+            self.cnp_gap_ps = settings.dcqcn.min_time_between_cnps * 1_000_000
+            self.cnp_dscp = settings.dcqcn.cnp_dscp
+            self.cnp_priority = settings.dcqcn.cnp_802p_prio
+        self.ecn_capable = settings.ecn_capable
+        self.ack_every_packets = settings.ack_every_packets
+        self.ack_timeout_ps = settings.ack_timeout_ps or NEVER
+        self.retry_count = settings.retry_count
+        self.receive_mbps = -1 if settings.receive_mbps is None else settings.receive_mbps
+        self.drain_next()
+
+    @cython.cfunc
+    def new_rate_control(self) -> RateControl:
+        line_bps: i64 = self.port.speed_mbps * 1_000_000
+        return RateControl(line_bps) if self.dcqcn is None else Dcqcn(line_bps, self.dcqcn)
+
+    @cython.cfunc
+    def queue_for(self, dscp: i64) -> Queue:
+        return self.port.queue(self.port.class_to_queue[self.port.dscp_to_class[dscp]])
+
+    # Sending.
+
+    @cython.cfunc
+    def send(self, packet: Packet, queue: Queue) -> None:
+        queue.push(packet)
+        self.port.kick()
+
+    @cython.cfunc
+    def offer(self, flow: QueuePair) -> None:
+        """The flow may have gained or lost data to send."""
+        if self.track(flow):
+            self.port.kick()
+
+    @cython.cfunc
+    def track(self, flow: QueuePair) -> flag:
+        has_data: flag = flow.has_data()
+        if has_data != flow.counted_waiting:
+            flow.counted_waiting = has_data
+            flow.queue.count_waiting(flow.number, 1 if has_data else -1)
+        if not has_data or flow.listed:
+            return False
+        senders: Senders = self.senders[flow.queue.index]
+        senders.add(flow, self.clock.now_ps)
+        self.senders_mask |= 1 << flow.queue.index
+        return True
+
+    @cython.cfunc
+    def ready_mask(self, port: Port) -> i64:
+        mask: i64 = port.backlog_mask & ~port.paused_mask
+        candidates: i64 = self.senders_mask & ~port.paused_mask
+        soonest_ps: i64 = NEVER
+        index: i64 = 0
+        while candidates >> index:
+            if candidates >> index & 1:
+                senders: Senders = self.senders[index]
+                ready_ps: i64 = senders.ready_ps(self.engine)
+                if ready_ps <= self.clock.now_ps:
+                    mask |= 1 << index
+                elif ready_ps == NEVER:
+                    self.senders_mask &= ~(1 << index)
+                soonest_ps = min(soonest_ps, ready_ps)
+            index += 1
+        if not mask:
+            self.pace_timer.set(soonest_ps)
+        return mask
+
+    @cython.cfunc
+    def has_more(self, port: Port) -> flag:
+        return (port.backlog_mask | self.senders_mask) & ~port.paused_mask != 0
+
+    @cython.cfunc
+    def dequeue(self, queue: Queue) -> Packet:
+        if queue.packets.head is not cython.NULL:
+            return queue.pop()  # ACKs and CNPs go before data
+        senders: Senders = self.senders[queue.index]
+        flow: QueuePair = senders.first(self.engine)
+        senders.heap.pop()
+        flow.listed = False
+        packet: Packet = flow.next_packet()
+        self.track(flow)
+        return packet
+
+    # Receiving.
+
+    @cython.cfunc
+    def receive(self, port: Port, packet: Packet) -> None:
+        if packet.kind == FOREIGN:
+            self.engine.hand_over(port, packet)
+            return
+        flow: QueuePair = cython.cast(QueuePair, self.engine.flow_refs[packet.flow])
+        if packet.target_ip != self.ip:
+            self.ledger.drop(packet, port, False, port.group_for(packet).index, NO_ROUTE)
+        elif packet.altered and not icrc_holds(packet):
+            self.ledger.drop(packet, port, False, port.group_for(packet).index, WIRE)
+        elif packet.kind != DATA:
+            flow.on_response(packet)
+            self.ledger.deliver(packet)
+        elif self.receive_mbps < 0 and self.backlog.head is cython.NULL:
+            self.consume(packet)
+        else:
+            self.hold(packet)
+
+    @cython.cfunc
+    def consume(self, packet: Packet) -> None:
+        flow: QueuePair = cython.cast(QueuePair, self.engine.flow_refs[packet.flow])
+        flow.notice_congestion(packet)
+        flow.on_data(packet)
+        self.ledger.deliver(packet)
+
+    @cython.cfunc
+    def hold(self, packet: Packet) -> None:
+        group: PriorityGroup = self.port.group_for(packet)
+        root: Queue = self.port.queue(group.index)
+        root.blocking_of(packet.flow).cross(root.number)
+        reason: i64 = group.admit(packet.length_bytes, root.number)
+        if reason != ADMITTED:
+            self.ledger.drop(packet, self.port, False, group.index, reason)
+            return
+        packet.group = cython.cast(Ref, group)
+        fifo_push(cython.address(self.backlog), packet)
+        self.drain_next()
+
+    @cython.cfunc
+    def drain_next(self) -> None:
+        if self.draining or self.receive_mbps == 0 or self.backlog.head is cython.NULL:
+            return
+        self.draining = True
+        wire_bytes: i64 = self.backlog.head.length_bytes + GAP_BYTES
+        self.clock.schedule(max(wire_bytes * 8_000_000 // self.receive_mbps, 0), self, DRAIN, cython.NULL)
+
+    @cython.cfunc
+    def fire(self, code: i64, packet: Packet) -> None:
+        if code == PACE:
+            self.port.kick()
+            return
+        self.draining = False
+        packet = fifo_pop(cython.address(self.backlog))
+        group: PriorityGroup = cython.cast(PriorityGroup, packet.group)
+        group.release(packet.length_bytes, self.port.queue(group.index).number)
+        self.consume(packet)
+        self.drain_next()

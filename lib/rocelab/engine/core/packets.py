@@ -1,0 +1,64 @@
+"""Packet records: recycled C structs, chained into first-in first-out lists."""
+
+import cython
+
+if not cython.compiled:
+    from .native import FifoRef, Packet, PacketStore, i64
+
+
+@cython.final
+@cython.cclass
+class PacketPool:
+    store: PacketStore
+    spare: Packet
+
+    @cython.cfunc
+    def take(self, kind: i64, length_bytes: i64) -> Packet:
+        packet: Packet = self.spare
+        if packet is cython.NULL:
+            self.store.resize(self.store.size() + 1)
+            packet = cython.address(self.store.back())
+        else:
+            self.spare = packet.next
+        packet.kind = kind
+        packet.length_bytes = length_bytes
+        packet.flow = -1
+        packet.psn = 0
+        packet.ack_request = False
+        packet.altered = False
+        packet.frame.clear()
+        return packet
+
+    @cython.cfunc
+    def give_back(self, packet: Packet) -> None:
+        packet.next = self.spare
+        self.spare = packet
+
+
+@cython.cfunc
+@cython.inline
+def fifo_push(fifo: FifoRef, packet: Packet) -> None:
+    packet.next = cython.NULL
+    if fifo.head is cython.NULL:
+        fifo.head = packet
+    else:
+        fifo.tail.next = packet
+    fifo.tail = packet
+
+
+@cython.cfunc
+@cython.inline
+def fifo_pop(fifo: FifoRef) -> Packet:
+    packet: Packet = fifo.head
+    fifo.head = packet.next
+    return packet
+
+
+@cython.cfunc
+def fifo_length(fifo: FifoRef) -> i64:
+    length: i64 = 0
+    packet: Packet = fifo.head
+    while packet is not cython.NULL:
+        length += 1
+        packet = packet.next
+    return length

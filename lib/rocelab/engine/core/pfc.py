@@ -1,0 +1,168 @@
+"""802.1Qbb: the ingress priority group that sends XOFF and XON, and the port that obeys them."""
+
+import cython
+
+from rocelab.engine.settings import PortSettings
+
+if not cython.compiled:
+    from .buffer import Account
+    from .clock import Actor, Timer
+    from .link import Port
+    from .native import EXPIRE, HEADROOM_FULL, INGRESS_LIMIT, MAX_QUANTA, NEVER, Ints, Packet, flag, i64
+    from .packets import fifo_push
+    from .queue import Queue
+    from .spreading import Branch
+
+QUANTUM_WIRE_BYTES = cython.declare(i64, 64)
+ADMITTED = cython.declare(i64, -1)
+
+
+@cython.final
+@cython.cclass
+class PriorityGroup(Actor):
+    port: Port
+    index: i64
+    account: Account
+    priorities_mask: i64  # what it pauses; 0 makes it lossy
+    announced_mask: i64  # what it has paused
+    xon_bytes: i64
+    xon_offset_bytes: i64  # negative: none
+    refresh_timer: Timer
+    held_queues: Ints  # where its packets wait, and how many bytes in each
+    held_bytes: Ints
+
+    def __init__(self, port: Port, index: i64) -> None:
+        self.port = port
+        self.index = index
+        self.account = Account()
+        self.refresh_timer = Timer(port.clock, self, EXPIRE)
+
+    @cython.cfunc
+    def configure(self, settings: PortSettings) -> None:
+        profile = settings.groups[self.index]
+        self.account.configure(profile, self.port.node.pools)
+        self.priorities_mask = 0
+        if profile is None:
+            return
+        for priority in settings.sends_pause:
+            if settings.priority_to_group[priority] == self.index:
+                self.priorities_mask |= 1 << priority
+        self.xon_bytes = profile.xon_bytes
+        self.xon_offset_bytes = -1 if profile.xon_offset_bytes is None else profile.xon_offset_bytes
+
+    @cython.cfunc
+    def admit(self, size_bytes: i64, queue_number: i64) -> i64:
+        """Charge a packet bound for that queue. Returns ADMITTED, or the reason to drop it."""
+        if self.account.fits(size_bytes):
+            self.account.charge(size_bytes)
+            self.note_held(queue_number, size_bytes)
+            return ADMITTED
+        if not self.priorities_mask:
+            return INGRESS_LIMIT
+        admitted: flag = self.account.fits_headroom(size_bytes)
+        if admitted:
+            self.account.charge_headroom(size_bytes)
+            self.note_held(queue_number, size_bytes)
+        # An empty group has no departure to end its pause, and nothing to blame it on.
+        if not self.announced_mask and not self.held_queues.empty():
+            self.send_xoff()
+        return ADMITTED if admitted else HEADROOM_FULL
+
+    @cython.cfunc
+    def release(self, size_bytes: i64, queue_number: i64) -> None:
+        self.account.release(size_bytes)
+        self.note_held(queue_number, -size_bytes)
+        if self.announced_mask and self.may_resume():
+            self.send_xon()
+
+    @cython.cfunc
+    def note_held(self, queue_number: i64, change_bytes: i64) -> None:
+        slot: i64 = 0
+        count: i64 = self.held_queues.size()
+        while slot < count and self.held_queues[slot] != queue_number:
+            slot += 1
+        if slot == count:
+            self.held_queues.push_back(queue_number)
+            self.held_bytes.push_back(0)
+        self.held_bytes[slot] += change_bytes
+        if self.held_bytes[slot] == 0:
+            self.held_queues[slot] = self.held_queues.back()
+            self.held_bytes[slot] = self.held_bytes.back()
+            self.held_queues.pop_back()
+            self.held_bytes.pop_back()
+
+    @cython.cfunc
+    def may_resume(self) -> flag:
+        if self.account.headroom_used_bytes:
+            return False
+        level_bytes: i64 = self.xon_bytes
+        if self.xon_offset_bytes >= 0:
+            limit_bytes: i64 = self.account.reserved_bytes + self.account.limit_bytes()
+            level_bytes = max(level_bytes, limit_bytes - self.xon_offset_bytes)
+        return self.account.used_bytes <= level_bytes
+
+    @cython.cfunc
+    def refresh_ps(self) -> i64:
+        return self.port.time_ps(MAX_QUANTA * QUANTUM_WIRE_BYTES) // 2
+
+    @cython.cfunc
+    def send_xoff(self) -> None:
+        self.announced_mask = self.priorities_mask
+        self.refresh_timer.set(self.port.clock.now_ps + self.refresh_ps())
+        self.announce(self.announced_mask, MAX_QUANTA)
+
+    @cython.cfunc
+    def send_xon(self) -> None:
+        mask: i64 = self.announced_mask
+        self.announced_mask = 0
+        self.refresh_timer.set(NEVER)
+        self.announce(mask, 0)
+
+    @cython.cfunc
+    def announce(self, mask: i64, quanta: i64) -> None:
+        port: Port = self.port
+        if not port.up:
+            return
+        if port.pause_frame.head is cython.NULL:
+            fifo_push(cython.address(port.pause_frame), port.engine.spreading.new_frame())
+        packet: Packet = port.pause_frame.head
+        priority: i64
+        for priority in range(8):
+            if mask >> priority & 1:
+                packet.vector |= 1 << priority
+                packet.quanta[priority] = quanta
+                packet.causes[priority] = port.engine.spreading.blame(self, priority).number if quanta else -1
+        port.kick()
+
+    @cython.cfunc
+    def fire(self, code: i64, packet: Packet) -> None:
+        """Half of the pause has run: renew it, unless the limit has risen meanwhile."""
+        if self.priorities_mask != self.announced_mask or self.may_resume():
+            self.send_xon()
+        else:
+            self.send_xoff()
+            self.port.engine.deadlocks.inspect(self)
+
+
+@cython.cfunc
+def obey_pause(port: Port, packet: Packet) -> None:
+    """Act on a PFC frame, one reaction delay after it arrived."""
+    priority: i64
+    for priority in range(8):
+        if not packet.vector >> priority & 1:
+            continue
+        port.pfc_received[priority] += 1
+        if not port.up or not port.obeys_mask >> priority & 1:
+            continue
+        queue: Queue = port.queue(port.priority_to_queue[priority])
+        quanta: i64 = packet.quanta[priority]
+        if queue.watchdog is not None:
+            queue.watchdog.note_frame(quanta > 0)
+            if queue.watchdog.ignores_pauses():
+                continue
+        if quanta:
+            cause: Branch = port.engine.spreading.cause_of(packet, port.peer, priority)
+            queue.pause(port.time_ps(quanta * QUANTUM_WIRE_BYTES), cause)
+        else:
+            queue.resume()
+    port.engine.spreading.retire(packet)

@@ -1,0 +1,127 @@
+"""An egress queue, and the pause that may hold it."""
+
+import cython
+
+if not cython.compiled:
+    from .blocking import Blocking
+    from .buffer import Account
+    from .clock import Actor, Timer
+    from .ecn import Wred
+    from .link import Port
+    from .native import DATA, EXPIRE, NEVER, Fifo, IntMap, Packet, flag, i64
+    from .packets import fifo_pop, fifo_push
+    from .queue_pair import QueuePair
+    from .spreading import Branch
+    from .watchdog import Watchdog
+
+
+@cython.final
+@cython.cclass
+class Queue(Actor):
+    port: Port
+    index: i64
+    number: i64
+    packets: Fifo
+    account: Account
+    wred: Wred
+    watchdog: Watchdog | None
+    tx_packets: i64
+    tx_bytes: i64
+    ecn_marks: i64
+    last_tx_ps: i64
+
+    paused: flag
+    paused_since_empty: flag
+    cause: Branch  # of the latest pause
+    pause_timer: Timer
+    pause_start_ps: i64
+    paused_ps: i64
+    waiting: IntMap  # packets by flow; in a switch, kept only while paused_since_empty
+
+    def __init__(self, port: Port, index: i64) -> None:
+        self.port = port
+        self.index = index
+        self.number = port.number * 8 + index
+        self.account = Account()
+        self.wred = Wred(port.stream)
+        self.pause_timer = Timer(port.clock, self, EXPIRE)
+
+    @cython.cfunc
+    def push(self, packet: Packet) -> None:
+        fifo_push(cython.address(self.packets), packet)
+        self.port.backlog_mask |= 1 << self.index
+        if self.paused_since_empty and packet.kind == DATA:
+            self.count_waiting(packet.flow, 1)
+
+    @cython.cfunc
+    def pop(self) -> Packet:
+        packet: Packet = fifo_pop(cython.address(self.packets))
+        if self.paused_since_empty and packet.kind == DATA:
+            self.count_waiting(packet.flow, -1)
+        if self.packets.head is cython.NULL:
+            self.port.backlog_mask &= ~(1 << self.index)
+            self.paused_since_empty = self.paused
+        return packet
+
+    @cython.cfunc
+    def count_waiting(self, flow: i64, change: i64) -> None:
+        before: i64 = self.waiting[flow]
+        if before + change:
+            self.waiting[flow] = before + change
+        else:
+            self.waiting.erase(flow)
+        if self.paused and (before == 0 or before + change == 0):
+            self.blocking_of(flow).change(self.cause.root, change, self.port.clock.now_ps)
+
+    @cython.cfunc
+    def blocking_of(self, flow: i64) -> Blocking:
+        return cython.cast(QueuePair, self.port.engine.flow_refs[flow]).blocking
+
+    @cython.cfunc
+    def pause(self, duration_ps: i64, cause: Branch) -> None:
+        self.pause_timer.set(self.port.clock.now_ps + duration_ps)
+        if self.paused:
+            if cause is self.cause:
+                return
+            self.close_pause()
+        if not self.paused_since_empty:
+            packet: Packet = self.packets.head
+            while packet is not cython.NULL:
+                if packet.kind == DATA:
+                    self.waiting[packet.flow] += 1
+                packet = packet.next
+        self.paused = True
+        self.paused_since_empty = True
+        self.port.paused_mask |= 1 << self.index
+        self.cause = cause
+        self.pause_start_ps = self.port.clock.now_ps
+        for entry in self.waiting:
+            self.blocking_of(entry.first).change(cause.root, 1, self.pause_start_ps)
+
+    @cython.cfunc
+    def close_pause(self) -> None:
+        now_ps: i64 = self.port.clock.now_ps
+        self.paused_ps += now_ps - self.pause_start_ps
+        self.cause.paused_ps += now_ps - self.pause_start_ps
+        self.cause.last_ps = now_ps
+        for entry in self.waiting:
+            self.blocking_of(entry.first).change(self.cause.root, -1, now_ps)
+
+    @cython.cfunc
+    def resume(self) -> None:
+        if not self.paused:
+            return
+        self.close_pause()
+        self.paused = False
+        self.paused_since_empty = self.packets.head is not cython.NULL
+        self.pause_timer.set(NEVER)
+        self.port.paused_mask &= ~(1 << self.index)
+        self.port.kick()
+
+    @cython.cfunc
+    def total_paused_ps(self) -> i64:
+        return self.paused_ps + (self.port.clock.now_ps - self.pause_start_ps if self.paused else 0)
+
+    @cython.cfunc
+    def fire(self, code: i64, packet: Packet) -> None:
+        self.resume()  # the quanta ran out

@@ -1,0 +1,307 @@
+"""A reliable connection carrying RDMA WRITEs: the requester and the responder, with go-back-N.
+
+Packets are numbered from zero here; on the wire they carry a 24-bit PSN that wraps.
+"""
+
+import cython
+
+from rocelab.engine.settings import FlowFrames, FlowSettings
+
+if not cython.compiled:
+    from .blocking import Blocking
+    from .clock import Actor, Timer
+    from .congestion import RateControl
+    from .native import (
+        ACK,
+        ACK_BYTES,
+        CE,
+        CNP,
+        CNP_BYTES,
+        DATA,
+        ECT0,
+        EXPIRE,
+        GAP_BYTES,
+        NAK,
+        NEVER,
+        NOT_ECT,
+        PSN_MASK,
+        RETH_BYTES,
+        ROCE_BYTES,
+        ROCE_PORT,
+        Message,
+        Messages,
+        Packet,
+        flag,
+        i64,
+    )
+    from .nic import Nic
+    from .queue import Queue
+
+WRITE_FIRST = cython.declare(i64, 0x06)
+WRITE_MIDDLE = cython.declare(i64, 0x07)
+WRITE_LAST = cython.declare(i64, 0x08)
+WRITE_ONLY = cython.declare(i64, 0x0A)
+MAX_MESSAGE_BYTES = cython.declare(i64, 1 << 30)
+MAX_UNACKNOWLEDGED = cython.declare(i64, (1 << 23) - 1)  # half the PSN space
+
+
+@cython.final
+@cython.cclass
+class QueuePair(Actor):
+    number: i64
+    source: Nic
+    target: Nic
+    queue: Queue
+    dscp: i64
+    mtu_bytes: i64
+    udp_port: i64
+    first_psn: i64
+    frames: FlowFrames | None
+    blocking: Blocking
+    control: RateControl
+    messages: Messages
+
+    posted: i64
+    next: i64
+    highest: i64  # one past the furthest packet sent
+    acknowledged: i64
+    sending: i64  # the message that holds `next`
+    completed: i64  # messages acknowledged
+    ack_timer: Timer
+    retries: i64
+    listed: flag  # in its NIC's heap
+    counted_waiting: flag
+    last_send_ps: i64
+    last_wire_bytes: i64
+    ready_ps: i64
+    last_activity_ps: i64
+
+    expected: i64
+    received: i64  # messages
+    nak_sent: flag
+    next_cnp_ps: i64
+
+    start_ps: i64
+    end_ps: i64
+    failed_ps: i64
+    packets: i64
+    retransmits: i64
+    delivered_bytes: i64
+    timeout_wait_ps: i64
+    rp_cnp_handled: i64
+    rp_cnp_ignored: i64
+    packet_seq_err: i64
+    local_ack_timeout_err: i64
+    np_ecn_marked_roce_packets: i64
+    np_cnp_sent: i64
+    out_of_sequence: i64
+    duplicate_request: i64
+
+    def __init__(self, number: i64, source: Nic, target: Nic, settings: FlowSettings) -> None:
+        self.number = number
+        self.source = source
+        self.target = target
+        self.queue = source.queue_for(settings.dscp)
+        self.dscp = settings.dscp
+        self.mtu_bytes = settings.mtu_bytes
+        self.udp_port = settings.udp_port
+        self.first_psn = settings.first_psn
+        self.blocking = Blocking()
+        self.control = source.new_rate_control()
+        self.ack_timer = Timer(source.clock, self, EXPIRE)
+        self.start_ps = NEVER
+        self.end_ps = NEVER
+        self.failed_ps = NEVER
+
+    @cython.cfunc
+    def active(self) -> flag:
+        return self.failed_ps == NEVER and self.acknowledged < self.posted
+
+    @cython.cfunc
+    def has_data(self) -> flag:
+        return self.failed_ps == NEVER and self.next < min(self.posted, self.acknowledged + MAX_UNACKNOWLEDGED)
+
+    @cython.cfunc
+    def post(self, size_bytes: i64, op: i64) -> None:
+        self.start_ps = min(self.start_ps, self.source.clock.now_ps)
+        if self.failed_ps != NEVER:
+            return
+        self.end_ps = NEVER
+        if not self.active():
+            self.source.engine.graph.active_flows += 1
+        while size_bytes:
+            part_bytes: i64 = min(size_bytes, MAX_MESSAGE_BYTES)
+            size_bytes -= part_bytes
+            end: i64 = self.posted + (part_bytes + self.mtu_bytes - 1) // self.mtu_bytes
+            self.messages.push_back(Message(self.posted, end, part_bytes, -1 if size_bytes else op))
+            self.posted = end
+        self.source.offer(self)
+
+    @cython.cfunc
+    def new_packet(self, kind: i64, length_bytes: i64, sender: Nic, receiver: Nic) -> Packet:
+        packet: Packet = sender.ledger.create(kind, length_bytes)
+        self.address(packet, sender, receiver)
+        return packet
+
+    @cython.cfunc
+    def address(self, packet: Packet, sender: Nic, receiver: Nic) -> None:
+        packet.flow = self.number
+        packet.source_ip = sender.ip
+        packet.target_ip = receiver.ip
+        packet.protocol = 17
+        packet.ports = self.udp_port << 16 | ROCE_PORT
+        packet.dscp = self.dscp
+        packet.ecn = ECT0 if sender.ecn_capable else NOT_ECT
+        packet.ttl = 64
+
+    @cython.cfunc
+    def number_of(self, psn: i64, near: i64) -> i64:
+        ahead: i64 = (psn - self.first_psn - near) & PSN_MASK
+        return near + (ahead if ahead <= MAX_UNACKNOWLEDGED else ahead - PSN_MASK - 1)
+
+    # The requester.
+
+    @cython.cfunc
+    def next_packet(self) -> Packet:
+        message: Message = self.messages[self.sending]
+        position: i64 = self.next - message.first
+        last: flag = self.next + 1 == message.end
+        payload_bytes: i64 = min(self.mtu_bytes, message.size_bytes - position * self.mtu_bytes)
+        length_bytes: i64 = ROCE_BYTES + (0 if position else RETH_BYTES) + (payload_bytes + 3) // 4 * 4
+        packet: Packet = self.new_packet(DATA, length_bytes, self.source, self.target)
+        packet.psn = (self.first_psn + self.next) & PSN_MASK
+        packet.payload_bytes = payload_bytes
+        packet.message = self.sending
+        packet.ack_request = last or (position + 1) % self.source.ack_every_packets == 0
+        if position:
+            packet.opcode = WRITE_LAST if last else WRITE_MIDDLE
+        else:
+            packet.opcode = WRITE_ONLY if last else WRITE_FIRST
+
+        now_ps: i64 = self.source.clock.now_ps
+        self.packets += 1
+        self.retransmits += self.next < self.highest
+        self.next += 1
+        self.highest = max(self.highest, self.next)
+        self.sending += last
+        self.last_activity_ps = now_ps
+        if packet.ack_request and self.ack_timer.deadline_ps == NEVER:
+            self.restart_timer()
+        self.last_send_ps = now_ps
+        self.last_wire_bytes = length_bytes + GAP_BYTES
+        self.control.catch_up(now_ps)
+        self.ready_ps = self.paced_ps()
+        self.control.on_sent(length_bytes)
+        return packet
+
+    @cython.cfunc
+    def paced_ps(self) -> i64:
+        """When the next packet may start, at the present rate."""
+        return self.last_send_ps + self.last_wire_bytes * 8_000_000_000_000 // self.control.rate_bps
+
+    @cython.cfunc
+    def restart_timer(self) -> None:
+        self.ack_timer.set(min(self.source.clock.now_ps + self.source.ack_timeout_ps, NEVER))
+
+    @cython.cfunc
+    def on_response(self, packet: Packet) -> None:
+        if packet.kind == CNP:
+            if self.control.on_cnp(self.source.clock.now_ps):
+                self.rp_cnp_handled += 1
+            else:
+                self.rp_cnp_ignored += 1
+        elif self.active():
+            number: i64 = self.number_of(packet.psn, self.acknowledged)
+            self.acknowledge(number + 1 if packet.kind == ACK else number)
+            if packet.kind == NAK:
+                self.packet_seq_err += 1
+                if number == self.acknowledged:
+                    self.go_back()
+            self.source.offer(self)
+
+    @cython.cfunc
+    def acknowledge(self, count: i64) -> None:
+        if count <= self.acknowledged:
+            return
+        self.acknowledged = count
+        self.retries = 0
+        self.last_activity_ps = self.source.clock.now_ps
+        if count < self.highest:
+            self.restart_timer()
+        else:
+            self.ack_timer.set(NEVER)
+        if count == self.posted:
+            self.end_ps = self.source.clock.now_ps
+            self.source.engine.graph.active_flows -= 1
+        total: i64 = self.messages.size()
+        while self.completed < total and self.messages[self.completed].end <= count:
+            self.completed += 1
+            self.source.engine.graph.finish(self.messages[self.completed - 1].op)
+        if self.next < count:  # it went back for packets that had arrived after all
+            self.go_back()
+
+    @cython.cfunc
+    def go_back(self) -> None:
+        self.next = self.acknowledged
+        self.sending = self.completed
+
+    @cython.cfunc
+    def fire(self, code: i64, packet: Packet) -> None:
+        """The ACK timeout."""
+        now_ps: i64 = self.source.clock.now_ps
+        self.timeout_wait_ps += now_ps - self.last_activity_ps
+        self.last_activity_ps = now_ps
+        if self.retries == self.source.retry_count:
+            self.failed_ps = now_ps
+            self.source.engine.graph.failed_flows += 1
+            self.source.engine.graph.active_flows -= 1
+        else:
+            self.retries += 1
+            self.local_ack_timeout_err += 1
+            self.go_back()
+            self.restart_timer()
+        self.source.offer(self)
+
+    # The responder.
+
+    @cython.cfunc
+    def notice_congestion(self, packet: Packet) -> None:
+        if packet.ecn != CE:
+            return
+        self.np_ecn_marked_roce_packets += 1
+        nic: Nic = self.target
+        if nic.dcqcn is not None and nic.clock.now_ps >= self.next_cnp_ps:
+            self.next_cnp_ps = nic.clock.now_ps + nic.cnp_gap_ps
+            self.np_cnp_sent += 1
+            cnp: Packet = self.new_packet(CNP, CNP_BYTES, nic, self.source)
+            cnp.dscp = nic.cnp_dscp
+            nic.send(cnp, nic.port.queue(nic.cnp_priority))
+
+    @cython.cfunc
+    def on_data(self, packet: Packet) -> None:
+        number: i64 = self.number_of(packet.psn, self.expected)
+        if number > self.expected:
+            self.out_of_sequence += 1
+            if not self.nak_sent:
+                self.nak_sent = True
+                self.respond(NAK, self.expected)
+            return
+        if number < self.expected:
+            self.duplicate_request += 1
+        else:
+            self.expected += 1
+            self.nak_sent = False
+            self.delivered_bytes += packet.payload_bytes
+            self.source.engine.graph.delivered_bytes += packet.payload_bytes
+            if self.expected == self.messages[self.received].end:
+                self.received += 1
+                self.source.engine.graph.deliver(self.messages[self.received - 1].op)
+        if packet.ack_request:
+            self.respond(ACK, self.expected - 1)
+
+    @cython.cfunc
+    def respond(self, kind: i64, number: i64) -> None:
+        packet: Packet = self.new_packet(kind, ACK_BYTES, self.target, self.source)
+        packet.psn = (self.first_psn + number) & PSN_MASK
+        packet.message = self.received
+        self.target.send(packet, self.target.queue_for(self.dscp))

@@ -1,0 +1,145 @@
+"""Copies the engine's counters into records. Reading changes no result."""
+
+import cython
+
+from rocelab.engine.records import (
+    DROP_REASONS,
+    DropRecord,
+    FlowRecord,
+    GroupRecord,
+    PauseRecord,
+    PortRecord,
+    QueueRecord,
+    Totals,
+)
+
+if not cython.compiled:
+    from .engine import Engine
+    from .ledger import Ledger
+    from .link import Port
+    from .native import NEVER, i64
+    from .nic import Nic
+    from .packets import fifo_length
+    from .queue import Queue
+    from .queue_pair import QueuePair
+    from .spreading import Branch
+
+
+@cython.cfunc
+def read_totals(engine: Engine) -> Totals:
+    ledger: Ledger = engine.ledger
+    in_flight: i64 = ledger.travelling  # counted where they are, so that the books can be checked
+    for port in engine.ports:
+        for queue in port.queues:
+            in_flight += fifo_length(cython.address(queue.packets))
+        if isinstance(port.node, Nic):
+            in_flight += fifo_length(cython.address(cython.cast(Nic, port.node).backlog))
+    return Totals(
+        ledger.sent, ledger.delivered, ledger.dropped, in_flight, ledger.packet_hops, ledger.frames, ledger.trace_hash
+    )
+
+
+@cython.cfunc
+def read_drops(ledger: Ledger) -> list[DropRecord]:
+    return [
+        DropRecord(
+            port=entry.first >> 8,
+            egress=bool(entry.first >> 7 & 1),
+            index=entry.first >> 4 & 7,
+            reason=DROP_REASONS[entry.first & 15],
+            packets=entry.second,
+            first_ps=ledger.first_drop_ps[entry.first],
+        )
+        for entry in ledger.drops_by_place
+    ]
+
+
+@cython.cfunc
+def read_queue(queue: Queue) -> QueueRecord:
+    return QueueRecord(
+        tx_packets=queue.tx_packets,
+        tx_bytes=queue.tx_bytes,
+        ecn_marks=queue.ecn_marks,
+        held_bytes=queue.account.used_bytes,
+        peak_bytes=queue.account.peak_bytes,
+        paused_ps=queue.total_paused_ps(),
+        storms_detected=0 if queue.watchdog is None else queue.watchdog.storms_detected,
+        storms_restored=0 if queue.watchdog is None else queue.watchdog.storms_restored,
+    )
+
+
+@cython.cfunc
+def read_port(port: Port) -> PortRecord:
+    groups = [
+        GroupRecord(
+            held_bytes=group.account.used_bytes + group.account.headroom_used_bytes,
+            peak_bytes=group.account.peak_bytes,
+            peak_headroom_bytes=group.account.peak_headroom_bytes,
+        )
+        for group in port.groups
+    ]
+    queues = [read_queue(queue) for queue in port.queues]
+    return PortRecord(
+        rx_packets=port.rx_packets,
+        rx_bytes=port.rx_bytes,
+        xoff_sent=tuple(port.xoff_sent),
+        pfc_sent=tuple(port.pfc_sent),
+        pfc_received=tuple(port.pfc_received),
+        pfc_lost=port.pfc_lost,
+        queues=tuple(queues),
+        groups=tuple(groups),
+    )
+
+
+@cython.cfunc
+def read_flow(flow: QueuePair) -> FlowRecord:
+    flow.blocking.book(flow.source.clock.now_ps)
+    crossed = [divmod(number, 8) for number in flow.blocking.crossed]
+    return FlowRecord(
+        start_ps=None if flow.start_ps == NEVER else flow.start_ps,
+        end_ps=None if flow.end_ps == NEVER else flow.end_ps,
+        failed_ps=None if flow.failed_ps == NEVER else flow.failed_ps,
+        delivered_bytes=flow.delivered_bytes,
+        packets=flow.packets,
+        retransmits=flow.retransmits,
+        drops=flow.source.ledger.drops_by_flow[flow.number],
+        timeout_wait_ps=flow.timeout_wait_ps,
+        lowest_rate_bps=flow.control.lowest_bps,
+        crossed=tuple(crossed),
+        blocked_ps={
+            frozenset([divmod(root, 8) for root in roots]): time_ps
+            for roots, time_ps in flow.blocking.waited_ps.items()
+        },
+        counters={
+            "rp_cnp_handled": flow.rp_cnp_handled,
+            "rp_cnp_ignored": flow.rp_cnp_ignored,
+            "packet_seq_err": flow.packet_seq_err,
+            "local_ack_timeout_err": flow.local_ack_timeout_err,
+            "req_cqe_error": int(flow.failed_ps != NEVER),
+        },
+        receiver_counters={
+            "np_ecn_marked_roce_packets": flow.np_ecn_marked_roce_packets,
+            "np_cnp_sent": flow.np_cnp_sent,
+            "out_of_sequence": flow.out_of_sequence,
+            "duplicate_request": flow.duplicate_request,
+            "rx_write_requests": flow.received,
+        },
+    )
+
+
+@cython.cfunc
+def read_branch(branch: Branch) -> PauseRecord:
+    held: Queue = branch.port.peer.queue(branch.port.peer.priority_to_queue[branch.priority])
+    now_ps: i64 = branch.port.clock.now_ps
+    still_paused = held.paused and held.cause is branch
+    return PauseRecord(
+        parent=None if branch.parent is None else branch.parent.number,
+        root=divmod(branch.root, 8),
+        port=branch.port.number,
+        priority=branch.priority,
+        depth=branch.depth,
+        frames=branch.frames,
+        first_ps=branch.first_ps,
+        last_ps=now_ps if still_paused else branch.last_ps,
+        paused_ps=branch.paused_ps + (now_ps - held.pause_start_ps if still_paused else 0),
+    )

@@ -1,0 +1,132 @@
+"""A shared-buffer switch chip: route, classify, admit, queue, mark."""
+
+import cython
+
+from rocelab.engine.settings import SwitchSettings
+
+if not cython.compiled:
+    from .engine import Engine
+    from .forwarding import NO_PORT, Ecmp, RouteTable
+    from .link import Node, Port
+    from .native import (
+        BUFFER_FULL,
+        DATA,
+        EGRESS_LIMIT,
+        ETHERNET_BYTES,
+        LINK_DOWN,
+        MTU,
+        NO_ROUTE,
+        TO_CPU,
+        TTL_EXPIRED,
+        WATCHDOG,
+        WRED,
+        Packet,
+        Ref,
+        i64,
+        u64,
+    )
+    from .pfc import ADMITTED, PriorityGroup
+    from .queue import Queue
+
+
+@cython.final
+@cython.cclass
+class Switch(Node):
+    routes: RouteTable
+    cell_bytes: i64
+    buffer_bytes: i64
+    held_bytes: i64
+
+    def __init__(self, engine: Engine, salt: u64) -> None:
+        super().__init__(engine)
+        self.routes = RouteTable(Ecmp(salt))
+
+    @cython.cfunc
+    def configure(self, settings: SwitchSettings) -> None:
+        self.cell_bytes = settings.cell_bytes
+        self.buffer_bytes = settings.buffer_bytes
+        self.latency_ps = settings.latency_ps
+        self.configure_pools(settings.pools)
+        port: Port
+        for port, port_settings in zip(self.ports, settings.ports, strict=True):
+            port.configure(port_settings)
+
+    @cython.cfunc
+    def receive(self, port: Port, packet: Packet) -> None:
+        traffic_class: i64 = port.dscp_to_class[packet.dscp]
+        group: PriorityGroup = port.group(port.class_to_group[traffic_class])
+        index: i64 = self.routes.port_for(packet)
+        if index == TO_CPU:
+            self.engine.hand_over(port, packet)
+            return
+        reason: i64 = self.ingress_verdict(group, packet, index)
+        if reason != ADMITTED:
+            self.ledger.drop(packet, port, False, group.index, reason)
+            return
+
+        egress: Port = self.ports[index]
+        queue: Queue = egress.queue(egress.class_to_queue[traffic_class])
+        if packet.kind == DATA:
+            queue.blocking_of(packet.flow).cross(queue.number)
+        packet.cell_bytes = (packet.length_bytes + self.cell_bytes - 1) // self.cell_bytes * self.cell_bytes
+        reason = self.egress_verdict(queue, packet)
+        if reason != ADMITTED:
+            self.ledger.drop(packet, egress, True, queue.index, reason)
+            return
+        reason = group.admit(packet.cell_bytes, queue.number)
+        if reason != ADMITTED:
+            self.ledger.drop(packet, port, False, group.index, reason)
+            return
+
+        queue.account.charge(packet.cell_bytes)
+        self.held_bytes += packet.cell_bytes
+        packet.group = cython.cast(Ref, group)
+        packet.ttl -= 1
+        queue.push(packet)
+        if not queue.paused:
+            egress.kick()
+
+    @cython.cfunc
+    def ingress_verdict(self, group: PriorityGroup, packet: Packet, index: i64) -> i64:
+        if packet.length_bytes - ETHERNET_BYTES > group.port.mtu_bytes:
+            return MTU
+        twin: Queue = group.port.queue(group.index)
+        if twin.watchdog is not None and twin.watchdog.discards() and twin.watchdog.broadcom:
+            return WATCHDOG
+        if index == NO_PORT:
+            return NO_ROUTE
+        return TTL_EXPIRED if packet.ttl <= 1 else ADMITTED
+
+    @cython.cfunc
+    def egress_verdict(self, queue: Queue, packet: Packet) -> i64:
+        if not queue.port.up:
+            return LINK_DOWN
+        if packet.length_bytes - ETHERNET_BYTES > queue.port.mtu_bytes:
+            return MTU
+        if queue.watchdog is not None and queue.watchdog.discards():
+            return WATCHDOG
+        if queue.wred.drops_arrival(packet, queue.account.used_bytes):
+            return WRED
+        if not queue.account.fits(packet.cell_bytes):
+            return EGRESS_LIMIT
+        return BUFFER_FULL if self.held_bytes + packet.cell_bytes > self.buffer_bytes else ADMITTED
+
+    @cython.cfunc
+    def take(self, queue: Queue) -> Packet:
+        packet: Packet = queue.pop()
+        self.held_bytes -= packet.cell_bytes
+        queue.account.release(packet.cell_bytes)
+        cython.cast(PriorityGroup, packet.group).release(packet.cell_bytes, queue.number)
+        return packet
+
+    @cython.cfunc
+    def dequeue(self, queue: Queue) -> Packet:
+        packet: Packet = self.take(queue)
+        if queue.wred.marks_departure(packet, queue.account.used_bytes):
+            queue.ecn_marks += 1
+        return packet
+
+    @cython.cfunc
+    def flush(self, queue: Queue, reason: i64) -> None:
+        while queue.packets.head is not cython.NULL:
+            self.ledger.drop(self.take(queue), queue.port, True, queue.index, reason)

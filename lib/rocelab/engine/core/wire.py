@@ -1,0 +1,108 @@
+"""Carries a due frame over a real wire, in lock step: write at one end, read at the other.
+
+Only the common case is here: the same bytes are readable at once. All else goes to `settle`.
+"""
+
+from collections.abc import Callable
+
+import cython
+
+from rocelab.engine.settings import WireEnd
+
+if not cython.compiled:
+    from .frames import bytes_of, read_frame, stamp
+    from .link import Port
+    from .native import (
+        MSG_DONTWAIT,
+        PAUSE,
+        Address,
+        Buffer,
+        Chars,
+        Octets,
+        Packet,
+        flag,
+        i64,
+        memcmp,
+        recvfrom,
+        sendto,
+        socklen_t,
+    )
+
+Settle = Callable[[int, bytes, bool, tuple[bytes, bytes] | None], bytes | None]
+"""(sending port, frame, whether it was written, the frame and address read instead) -> what arrived."""
+
+Tap = Callable[[int, int, bytes], None]
+"""(receiving port, time in picoseconds, frame)."""
+
+
+@cython.final
+@cython.cclass
+class Socket:
+    fd: i64
+    address: bytes
+
+    def __init__(self, fd: i64, address: bytes) -> None:
+        self.fd = fd
+        self.address = address
+
+
+@cython.final
+@cython.cclass
+class Wire:
+    sockets: list[Socket]  # two for each port: IPv4, then PFC; none in memory
+    settle: Settle
+    tap: Tap | None
+    inbox: Buffer
+    sender: Buffer
+
+    def __init__(self) -> None:
+        self.sockets = []
+        self.inbox.resize(1 << 16)
+        self.sender.resize(128)
+
+    @cython.cfunc
+    def attach(self, ends: list[WireEnd], settle: Settle) -> None:
+        self.settle = settle
+        self.sockets = []
+        for end in ends:
+            self.sockets += [Socket(end.ipv4_fd, end.ipv4_address), Socket(end.pause_fd, end.pause_address)]
+
+    @cython.cfunc
+    def cross(self, port: Port, packet: Packet) -> flag:
+        """Send from `port`. Returns whether the far end got a usable frame, which `packet` then is."""
+        stamp(packet, port)
+        if self.sockets and not self.carry(port, packet):
+            return False
+        if self.tap is not None:
+            self.tap(port.peer.number, port.clock.now_ps, bytes_of(packet))
+        return True
+
+    @cython.cfunc
+    def carry(self, port: Port, packet: Packet) -> flag:
+        near: Socket = self.sockets[2 * port.number + (packet.kind == PAUSE)]
+        far: Socket = self.sockets[2 * port.peer.number + (packet.kind == PAUSE)]
+        size: i64 = packet.frame.size()
+        address: Address = cython.cast(Address, cython.cast(Chars, near.address))
+        written: flag = sendto(near.fd, packet.frame.data(), size, 0, address, len(near.address)) == size
+        other = None
+        if written:
+            sender_size: socklen_t = self.sender.size()
+            read_size: i64 = recvfrom(
+                far.fd,
+                cython.cast(Octets, self.inbox.data()),
+                self.inbox.size(),
+                MSG_DONTWAIT,
+                cython.cast(Address, self.sender.data()),
+                cython.address(sender_size),
+            )
+            if (
+                read_size == size
+                and memcmp(self.inbox.data(), packet.frame.data(), size) == 0
+                and memcmp(self.sender.data(), cython.cast(Chars, far.address), 8) == 0  # the interface
+            ):
+                return True
+            if read_size >= 0:
+                other = (self.inbox.data()[:read_size], self.sender.data()[:sender_size])
+        sent: bytes = bytes_of(packet)
+        arrived = self.settle(port.number, sent, written, other)
+        return arrived is not None and (arrived == sent or read_frame(packet, arrived, port.peer))

@@ -1,0 +1,120 @@
+"""What the engine reports. Nodes and ports are the numbers that it gave out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+DROP_REASONS = (
+    "headroom_full",
+    "ingress_limit",
+    "egress_limit",
+    "buffer_full",
+    "wred",
+    "watchdog",
+    "no_route",
+    "ttl_expired",
+    "mtu",
+    "link_down",
+    "wire",
+)
+
+Stop = Literal["settled", "deadlocked", "time", "budget", "link"]
+"""Why `advance` returned: nothing left to do, a deadlock, either limit, or a wire that went down."""
+
+
+@dataclass(frozen=True, order=True)
+class DropRecord:
+    port: int
+    egress: bool
+    index: int  # the queue at egress, else the priority group
+    reason: str
+    packets: int
+    first_ps: int
+
+
+@dataclass(frozen=True)
+class QueueRecord:
+    tx_packets: int
+    tx_bytes: int
+    ecn_marks: int
+    held_bytes: int
+    peak_bytes: int
+    paused_ps: int
+    storms_detected: int
+    storms_restored: int
+
+
+@dataclass(frozen=True)
+class GroupRecord:
+    held_bytes: int
+    peak_bytes: int
+    peak_headroom_bytes: int
+
+
+@dataclass(frozen=True)
+class PortRecord:
+    rx_packets: int
+    rx_bytes: int
+    xoff_sent: tuple[int, ...]
+    pfc_sent: tuple[int, ...]
+    pfc_received: tuple[int, ...]
+    pfc_lost: int
+    queues: tuple[QueueRecord, ...]
+    groups: tuple[GroupRecord, ...]
+
+
+@dataclass(frozen=True)
+class PoolRecord:
+    held_bytes: int
+    peak_bytes: int
+    peak_headroom_bytes: int
+
+
+@dataclass(frozen=True)
+class FlowRecord:
+    start_ps: int | None
+    end_ps: int | None  # the last ACK, once all that was posted is acknowledged
+    failed_ps: int | None
+    delivered_bytes: int
+    packets: int
+    retransmits: int
+    drops: int
+    timeout_wait_ps: int
+    lowest_rate_bps: int
+    crossed: tuple[tuple[int, int], ...]  # (port, queue), in the order first met
+    blocked_ps: dict[frozenset[tuple[int, int]], int]  # by the roots that held it at once
+    counters: dict[str, int]  # NVIDIA's names: the sender's
+    receiver_counters: dict[str, int]
+
+
+@dataclass(frozen=True)
+class PauseRecord:
+    """One branch of the pause tree: `port` paused its peer."""
+
+    parent: int | None  # index of the record whose pause this one inherits
+    root: tuple[int, int]  # (port, queue); a NIC's own port if the NIC is the root
+    port: int
+    priority: int
+    depth: int
+    frames: int
+    first_ps: int
+    last_ps: int
+    paused_ps: int
+
+
+@dataclass(frozen=True)
+class DeadlockRecord:
+    time_ps: int
+    cycle: tuple[tuple[int, int], ...]  # (port, queue), each waiting for the next
+
+
+@dataclass(frozen=True)
+class Totals:
+    sent: int
+    delivered: int
+    dropped: int
+    in_flight: int
+    packet_hops: int
+    frames: int
+    trace_hash: int

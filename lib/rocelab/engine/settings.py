@@ -1,0 +1,162 @@
+"""What the engine is told about switches, NICs and flows: plain values, already validated."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+PRIORITIES = 8
+TO_CPU = -1
+"""In place of a port in a route: the packet is for the node itself."""
+
+
+@dataclass(frozen=True)
+class PoolSettings:
+    shared_bytes: int
+    headroom_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class AccountSettings:
+    """How much one priority group or queue may hold."""
+
+    pool: str
+    reserved_bytes: int = 0
+    alpha_exponent: int | None = None
+    static_limit_bytes: int = 0  # counts without an alpha; 0 is unlimited
+    headroom_bytes: int = 0
+    xon_bytes: int = 0
+    xon_offset_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class WredSettings:
+    min_bytes: int
+    max_bytes: int
+    max_percent: int
+    marks: bool
+    drops: bool
+
+
+@dataclass(frozen=True)
+class SchedulerSettings:
+    kind: Literal["strict", "dwrr", "wrr"] = "dwrr"
+    weight: int = 1
+
+
+@dataclass(frozen=True)
+class QueueSettings:
+    account: AccountSettings | None = None
+    wred: WredSettings | None = None
+    scheduler: SchedulerSettings = SchedulerSettings()
+
+
+@dataclass(frozen=True)
+class WatchdogSettings:
+    queues: frozenset[int]
+    action: Literal["drop", "forward", "alert"]
+    poll_ps: int
+    detection_ps: int
+    restoration_ps: int | None
+    rule: Literal["broadcom", "mellanox"]
+
+
+@dataclass(frozen=True)
+class PortSettings:
+    mtu_bytes: int = 9100
+    dscp_to_class: tuple[int, ...] = (0,) * 64
+    class_to_group: tuple[int, ...] = (0,) * 16
+    class_to_queue: tuple[int, ...] = (0,) * 16
+    priority_to_queue: tuple[int, ...] = tuple(range(PRIORITIES))
+    priority_to_group: tuple[int, ...] = tuple(range(PRIORITIES))
+    sends_pause: frozenset[int] = frozenset()
+    obeys_pause: frozenset[int] = frozenset()
+    reaction_ps: int = 0
+    groups: tuple[AccountSettings | None, ...] = (None,) * PRIORITIES
+    queues: tuple[QueueSettings, ...] = (QueueSettings(),) * PRIORITIES
+    watchdog: WatchdogSettings | None = None
+
+
+@dataclass(frozen=True)
+class SwitchSettings:
+    cell_bytes: int
+    buffer_bytes: int
+    pools: Mapping[str, PoolSettings]
+    ports: tuple[PortSettings, ...]
+    latency_ps: int = 0
+
+
+@dataclass(frozen=True)
+class DcqcnSettings:
+    """NVIDIA's names, units and defaults."""
+
+    dce_tcp_g: int = 1019
+    dce_tcp_rtt: int = 1
+    initial_alpha_value: int = 1023
+    rate_to_set_on_first_cnp: int = 0
+    rate_reduce_monitor_period: int = 4
+    rpg_gd: int = 11
+    rpg_min_dec_fac: int = 50
+    rpg_min_rate: int = 1
+    rpg_max_rate: int = 0
+    rpg_time_reset: int = 300
+    rpg_byte_reset: int = 32767
+    rpg_threshold: int = 1
+    rpg_ai_rate: int = 5
+    rpg_hai_rate: int = 50
+    clamp_tgt_rate: int = 0
+    clamp_tgt_rate_after_time_inc: int = 1
+    min_time_between_cnps: int = 4
+    cnp_dscp: int = 48
+    cnp_802p_prio: int = 6
+
+
+@dataclass(frozen=True)
+class NicSettings:
+    port: PortSettings = PortSettings()
+    pools: Mapping[str, PoolSettings] = field(default_factory=dict)
+    dcqcn: DcqcnSettings | None = None
+    ecn_capable: bool = True
+    ack_every_packets: int = 1
+    ack_timeout_ps: int | None = 4_096_000 << 20
+    retry_count: int = 7
+    receive_mbps: int | None = None  # None keeps up with the wire; 0 is stuck
+
+
+@dataclass(frozen=True)
+class FlowSettings:
+    """One queue pair. Nodes are the numbers that the engine gave out."""
+
+    source: int
+    target: int
+    dscp: int
+    mtu_bytes: int
+    udp_port: int
+    first_psn: int = 0
+
+
+@dataclass(frozen=True)
+class FlowFrames:
+    """A queue pair's frames as the driver built them; the engine stamps what varies."""
+
+    write: bytes
+    ack: bytes
+    cnp: bytes
+
+
+@dataclass(frozen=True, order=True)
+class Route:
+    network: int
+    length: int
+    ports: tuple[int, ...]  # indexes on the switch, sorted
+
+
+@dataclass(frozen=True)
+class WireEnd:
+    """The packet sockets that reach one end of a real wire."""
+
+    ipv4_fd: int
+    pause_fd: int
+    ipv4_address: bytes  # a struct sockaddr_ll
+    pause_address: bytes
