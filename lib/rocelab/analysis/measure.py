@@ -1,0 +1,171 @@
+"""The measured part of result.json."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rocelab.analysis.places import microseconds, place, span_us
+from rocelab.analysis.spreading import blocking, root_place, spreading
+from rocelab.engine._core import Engine
+from rocelab.engine.records import DropRecord, FlowRecord, PortRecord
+from rocelab.fabric.model import Fabric
+from rocelab.workload.driver import Flow, Loaded
+
+
+def measure(
+    engine: Engine, fabric: Fabric, loaded: Sequence[Loaded], outcome: str, alone_ps: Mapping[str, int]
+) -> dict[str, Any]:
+    """`alone_ps` has the time of each workload entry that was also run alone."""
+    records = {flow.number: engine.flow_record(flow.number) for entry in loaded for flow in entry.flows}
+    flows = {
+        entry.workload.name: [_flow(engine, fabric, entry, flow, records[flow.number]) for flow in entry.flows]
+        for entry in loaded
+    }
+    ports = [engine.port_record(port.number) for port in fabric.ports]
+    measured: dict[str, Any] = {
+        "outcome": outcome,
+        "virtual_time_us": microseconds(engine.now_ps()),
+        "totals": _totals(engine, ports, list(records.values())),
+        "workloads": {entry.workload.name: _workload(engine, entry, flows[entry.workload.name]) for entry in loaded},
+        "drops": [_drop(fabric, drop) for drop in sorted(engine.drops(), key=lambda drop: -drop.packets)],
+        "spreading": spreading(fabric, engine.pause_records()),
+        "deadlocks": [
+            {"at_us": microseconds(found.time_ps), "cycle": [place(fabric, p) | {"queue": q} for p, q in found.cycle]}
+            for found in engine.deadlock_records()
+        ],
+        "flows": [flow for entry in flows.values() for flow in entry],
+        "nodes": _nodes(engine, fabric, ports, loaded, records),
+    }
+    modelled = json.dumps([measured, engine.totals().trace_hash], sort_keys=True)
+    for name, time_ps in alone_ps.items():  # after the digest, which --no-baseline must not change
+        workload = measured["workloads"][name]
+        workload["alone_us"] = microseconds(time_ps)
+        workload["slowdown"] = round(workload["time_us"] / workload["alone_us"], 4)
+    return {"digest": hashlib.sha256(modelled.encode()).hexdigest()} | measured
+
+
+def _totals(engine: Engine, ports: list[PortRecord], flows: list[FlowRecord]) -> dict[str, Any]:
+    totals = engine.totals()
+    queues = [queue for port in ports for queue in port.queues]
+    return {
+        "drops": totals.dropped,
+        "pause_frames": sum(sum(port.xoff_sent) for port in ports),
+        "ecn_marks": sum(queue.ecn_marks for queue in queues),
+        "cnps": sum(flow.receiver_counters["np_cnp_sent"] for flow in flows),
+        "retransmits": sum(flow.retransmits for flow in flows),
+        "packet_hops": totals.packet_hops,
+        "timeouts": sum(flow.counters["local_ack_timeout_err"] + flow.counters["req_cqe_error"] for flow in flows),
+        "failed_queue_pairs": sum(flow.failed_ps is not None for flow in flows),
+        "watchdog_storms": sum(queue.storms_detected for queue in queues),
+        "pfc_frames_lost": sum(port.pfc_lost for port in ports),
+        "sent": totals.sent,
+        "delivered": totals.delivered,
+        "in_flight": totals.in_flight,
+        "frames": totals.frames,
+    }
+
+
+def _flow(engine: Engine, fabric: Fabric, entry: Loaded, flow: Flow, record: FlowRecord) -> dict[str, Any]:
+    path = engine.path(flow.number)
+    blocked_ps, root = blocking(record, path)
+    completed = record.end_ps is not None and record.delivered_bytes == flow.size_bytes
+    return {
+        "workload": entry.workload.name,
+        "src": flow.source,
+        "dst": flow.target,
+        "bytes": flow.size_bytes,
+        "completed": completed,
+        "failed": record.failed_ps is not None,
+        "start_us": span_us(0, record.start_ps),
+        "fct_us": span_us(record.start_ps, record.end_ps) if completed else None,
+        "delivered_bytes": record.delivered_bytes,
+        "packets": record.packets,
+        "drops": record.drops,
+        "retransmits": record.retransmits,
+        "cnps": record.receiver_counters["np_cnp_sent"],
+        "lowest_rate_gbps": record.lowest_rate_bps / 1e9,
+        "timeout_wait_us": microseconds(record.timeout_wait_ps),
+        "paused_us": microseconds(sum(record.blocked_ps.values())),
+        "hol_blocked_us": microseconds(blocked_ps),
+        "blocked_by": None if root is None else root_place(fabric, root),
+        "path": [flow.source, *(fabric.ports[port ^ 1].node for port in path)],
+        "dscp": flow.dscp,
+        "udp_port": flow.udp_port,
+        "src_qp": flow.qpns[0],
+        "dst_qp": flow.qpns[1],
+    }
+
+
+def _workload(engine: Engine, entry: Loaded, flows: list[dict[str, Any]]) -> dict[str, Any]:
+    start_ps, end_ps = engine.op_times_ps(entry.begin_op)[1], engine.op_times_ps(entry.end_op)[1]
+    time_us = span_us(start_ps, end_ps)
+    worst = max(flows, key=lambda flow: flow["hol_blocked_us"])
+    workload = {
+        "kind": entry.workload.kind,
+        "completed": time_us is not None,
+        "start_us": span_us(0, start_ps),
+        "time_us": time_us,
+        "alone_us": None,
+        "slowdown": None,
+        "hol_blocked_us": worst["hol_blocked_us"],
+        "blocked_by": worst["blocked_by"],
+        "timeout_wait_us": max(flow["timeout_wait_us"] for flow in flows),
+    }
+    workload |= {key: sum(flow[key] for flow in flows) for key in ("bytes", "drops", "retransmits", "cnps")}
+    if (factor := entry.workload.bus_factor) is not None:
+        algbw_gbs = None if time_us is None else entry.workload.size_bytes / time_us / 1e3
+        workload["algbw_gbs"] = algbw_gbs and round(algbw_gbs, 6)
+        workload["busbw_gbs"] = algbw_gbs and round(algbw_gbs * factor, 6)
+    return workload
+
+
+def _drop(fabric: Fabric, drop: DropRecord) -> dict[str, Any]:
+    return place(fabric, drop.port) | {
+        "direction": "egress" if drop.egress else "ingress",
+        "queue" if drop.egress else "priority_group": drop.index,
+        "reason": drop.reason,
+        "packets": drop.packets,
+        "first_us": microseconds(drop.first_ps),
+    }
+
+
+def _nodes(
+    engine: Engine, fabric: Fabric, ports: list[PortRecord], loaded: Sequence[Loaded], records: dict[int, FlowRecord]
+) -> dict[str, Any]:
+    nics: dict[str, Counter[str]] = {host.name: Counter() for host in fabric.hosts}
+    names = [name for record in list(records.values())[:1] for name in (*record.counters, *record.receiver_counters)]
+    for flow in (flow for entry in loaded for flow in entry.flows):
+        nics[flow.source].update(records[flow.number].counters)
+        nics[flow.target].update(records[flow.number].receiver_counters)
+    nodes: dict[str, Any] = {}
+    for number, node in enumerate(fabric.nodes.values()):
+        own_ports = {port.name: _port(fabric.peer(port).node, ports[port.number]) for port in node.ports}
+        if node.role == "host":
+            nodes[node.name] = {"hw_counters": {name: nics[node.name][name] for name in names}, "ports": own_ports}
+        else:
+            pools = {name: vars(pool) for name, pool in sorted(engine.pool_records(number).items())}
+            nodes[node.name] = {"pools": pools, "ports": own_ports}
+    return nodes
+
+
+def _port(peer: str, record: PortRecord) -> dict[str, Any]:
+    """Queues and groups that saw nothing are left out."""
+    queues = {}
+    for index, queue in enumerate(record.queues):
+        if any(vars(queue).values()):
+            queues[str(index)] = {key: value for key, value in vars(queue).items() if key != "paused_ps"}
+            queues[str(index)]["paused_us"] = microseconds(queue.paused_ps)
+    return {
+        "peer": peer,
+        "rx_packets": record.rx_packets,
+        "rx_bytes": record.rx_bytes,
+        "xoff_sent": list(record.xoff_sent),
+        "pfc_sent": list(record.pfc_sent),
+        "pfc_received": list(record.pfc_received),
+        "queues": queues,
+        "priority_groups": {str(n): vars(group) for n, group in enumerate(record.groups) if any(vars(group).values())},
+    }

@@ -1,0 +1,31 @@
+"""The errors that a user can cause or meet. Anything else is a bug in rocelab."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+
+class RocelabError(Exception):
+    """Base of the errors below. The message names the cause and, where there is one, the fix."""
+
+
+class InputError(RocelabError):
+    """A file or an argument is wrong. Each argument is one mistake."""
+
+    def __str__(self) -> str:
+        return "\n".join(self.args)
+
+
+class MachineError(RocelabError):
+    """This machine cannot do what was asked."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The fix for an unknown name: the nearest choice, or else the list."""
+    known = list(choices)
+    if near := difflib.get_close_matches(word, known[:1000], n=1):
+        return f"did you mean {near[0]}?"
+    if not known:
+        return "there are none"
+    return "choose from " + ", ".join(known[:24]) + (", ..." if len(known) > 24 else "")

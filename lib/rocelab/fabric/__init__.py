@@ -1,0 +1,1 @@
+"""The fabric as nodes, ports and links, with its addresses and routes."""

@@ -1,0 +1,105 @@
+"""A whole lab: its config, each config it is compared with, their baselines, and the expectations."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rocelab import units
+from rocelab.analysis.expectations import check_paths, judge
+from rocelab.analysis.explain import explain
+from rocelab.analysis.measure import measure
+from rocelab.lab.advice import advice
+from rocelab.lab.plan import Plan, Setup
+from rocelab.lab.run import InMemory, Network, Run, Watcher
+from rocelab.report.pcap import Capture, CaptureWriter
+from rocelab.result import FORMAT
+from rocelab.workload.driver import Loaded
+
+
+@dataclass(frozen=True)
+class Options:
+    baseline: bool = True
+    capture: Capture | None = None
+
+
+def run_experiment(plan: Plan, network: Network, options: Options, watcher: Watcher) -> dict[str, Any]:
+    """The content of result.json."""
+    runs = []
+    for setup in (plan.setup, *plan.compare):
+        runs.append(_run_setup(plan, setup, network, options, watcher))
+        if runs[-1]["interrupted"]:
+            break
+    result = _assemble(plan, network.mode, runs)
+    result["expectations"] = [] if result["interrupted"] else judge(plan.expectations, result)
+    result["passed"] = not result["interrupted"] and all(entry["passed"] for entry in result["expectations"])
+    return result
+
+
+def check_expectations(plan: Plan, options: Options) -> None:
+    """Refuse a path that no result can have, before time is spent on the run."""
+    if plan.expectations:
+        run = Run(plan, plan.setup, InMemory(plan.fabric), plan.workloads)
+        blank = _report(run, "finished", {}, [])
+        runs = [blank | {"config": setup.name} for setup in (plan.setup, *plan.compare)]
+        check_paths(plan.expectations, _assemble(plan, "sim", runs), options.baseline)
+
+
+def _assemble(plan: Plan, mode: str, runs: list[dict[str, Any]]) -> dict[str, Any]:
+    head = {"format": FORMAT, "lab": plan.name, "mode": mode, "seed": plan.seed}
+    interrupted = any(run["interrupted"] for run in runs)
+    return head | runs[0] | {"interrupted": interrupted, "compare": {run["config"]: run for run in runs[1:]}}
+
+
+def _run_setup(plan: Plan, setup: Setup, network: Network, options: Options, watcher: Watcher) -> dict[str, Any]:
+    framed = network.mode == "live" or options.capture is not None
+    run = Run(plan, setup, network, plan.workloads, framed)
+    with ExitStack() as stack:
+        if options.capture is not None:
+            subfolder = "" if setup is plan.setup else setup.name
+            run.engine.set_tap(stack.enter_context(CaptureWriter(plan.fabric, options.capture, subfolder)).write)
+        outcome = run.play(setup.name, watcher, plan.faults, setup.down_links)
+    disturbances = network.disturbances()
+
+    interrupted = outcome == "interrupted"
+    alone_ps: dict[str, int] = {}
+    memory = InMemory(plan.fabric)
+    for entry in run.loaded if options.baseline else ():
+        start_ps, end_ps = run.engine.op_times_ps(entry.begin_op)[1], run.engine.op_times_ps(entry.end_op)[1]
+        if interrupted or start_ps is None or end_ps is None:
+            continue
+        if len(run.loaded) == 1 and network.mode == "sim" and not plan.faults and not start_ps:
+            alone_ps[entry.workload.name] = end_ps  # it has just run alone
+            continue
+        alone = _alone(plan, setup, memory, entry)
+        # On the same paths: the faults that routing had absorbed by the time the entry began.
+        past = [fault.links for fault in plan.faults if fault.at_ps + setup.convergence_ps <= start_ps]
+        stage = f"{setup.name}: {entry.workload.name} alone, in sim"
+        interrupted = alone.play(stage, watcher, (), setup.down_links.union(*past)) == "interrupted"
+        if (time_ps := alone.engine.op_times_ps(alone.loaded[0].end_op)[1]) is not None:
+            alone_ps[entry.workload.name] = time_ps
+    return _report(run, outcome, alone_ps, disturbances) | {"interrupted": interrupted}
+
+
+def _alone(plan: Plan, setup: Setup, memory: InMemory, entry: Loaded) -> Run:
+    return Run(plan, setup, memory, [replace(entry.workload, start_ps=0, after=())])
+
+
+def _report(run: Run, outcome: str, alone_ps: dict[str, int], disturbances: list[str]) -> dict[str, Any]:
+    plan, setup = run.plan, run.setup
+    notes = [*setup.notes, *advice(plan.fabric, setup, run.loaded)]
+    notes += [
+        f"the fault at {units.show_us(fault.at_ps / units.PS_PER_US)} never happened: the run had ended"
+        for fault in plan.faults[run.faults_reached :]
+    ]
+    measured = measure(run.engine, plan.fabric, run.loaded, outcome, alone_ps)
+    head = {
+        "config": setup.name,
+        "summary": explain(measured),
+        "interrupted": False,
+        "reproducible": not disturbances,
+        "not_reproducible_because": disturbances,
+        "notes": notes,
+    }
+    return head | measured

@@ -1,0 +1,58 @@
+"""Writes a plan's files."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rocelab.errors import InputError
+from rocelab.lab.plan import Plan
+from rocelab.render.text import clab_yml, frr_conf
+from rocelab.sonic.chip_file import chip_document
+
+
+def rendered_files(plan: Plan) -> dict[str, str]:
+    """Text by relative path."""
+    files = {f"{plan.name}.clab.yml": clab_yml(plan.name, plan.fabric)}
+    for switch in plan.fabric.switches:
+        setup = plan.setup.switches[switch.name]
+        files[f"{switch.name}/config_db.json"] = json.dumps(setup.config_db, indent=4) + "\n"
+        files[f"{switch.name}/chip.json"] = json.dumps(chip_document(setup.chip), indent=4) + "\n"
+        files[f"{switch.name}/frr.conf"] = frr_conf(plan.fabric, switch)
+    return files
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise InputError(f"{error.filename or folder}: cannot write there: {error.strerror}") from None
+
+
+def write_rendered(plan: Plan, folder: Path) -> list[Path]:
+    """Replaces what is there, but first keeps as NAME.bak any file that was edited since it was rendered."""
+    def digest(data: bytes) -> str:
+        return hashlib.sha256(data).hexdigest()
+
+    written = []
+    with writing_to(folder):
+        manifest = folder / ".rendered.sha256"
+        known = set(manifest.read_text(errors="replace").splitlines()) if manifest.exists() else set()
+        lines = []
+        for name, text in rendered_files(plan).items():
+            path, data = folder / name, text.encode()
+            path.parent.mkdir(exist_ok=True)
+            old = path.read_bytes() if path.exists() else data
+            if old != data and f"{digest(old)}  {name}" not in known:
+                backups = (path.with_name(f"{path.name}.bak{number or ''}") for number in range(10**6))
+                written.append(path.rename(next(backup for backup in backups if not backup.exists())))
+            path.write_bytes(data)
+            written.append(path)
+            lines.append(f"{digest(data)}  {name}\n")
+        manifest.write_text("".join(lines))
+    return written

@@ -1,0 +1,141 @@
+"""From a lab file to a plan."""
+
+from __future__ import annotations
+
+import graphlib
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from rocelab.errors import InputError, suggest
+from rocelab.fabric.generate import generate
+from rocelab.fabric.model import Fabric
+from rocelab.lab.plan import Expectation, LinkFault, Plan, Setup
+from rocelab.lab.setups import make_setup
+from rocelab.spec import tree as trees
+from rocelab.spec.config import Config
+from rocelab.spec.fields import Problems, validate
+from rocelab.spec.lab import LabSpec
+from rocelab.spec.sources import apply_settings, find_lab, resolve
+from rocelab.spec.topology import read_topology
+from rocelab.spec.tree import Table, Text, Tree, merge, place_of, table_at, text_at
+from rocelab.workload.patterns import Workload, pairs_of
+
+MAX_FLOWS = 262_144
+MAX_MESSAGES = 10_000_000
+
+
+def load_plan(lab: str | os.PathLike[str], settings: Iterable[str] = ()) -> Plan:
+    path = find_lab(lab)
+    tree = apply_settings(trees.load(path), settings)
+    empty = ("workload", "faults", "expect", "compare")
+    tree = table_at([item for item in tree.items() if not (item[0] in empty and item[1] == "")], tree.place)
+
+    problems = Problems()
+    with problems:
+        spec = validate(LabSpec, tree)
+    if "topology" in tree:
+        with problems:
+            topology_tree = resolve("topology", tree["topology"])
+            fabric = generate(read_topology(topology_tree), topology_tree)
+    with problems:
+        configs = _configs(tree)
+    problems.check()
+
+    setups: list[Setup] = []
+    for name, config, config_tree in configs:
+        with problems:
+            setups.append(make_setup(name, config, config_tree, fabric))
+    with problems:
+        workloads = _workloads(spec, tree, fabric)
+    with problems:
+        faults = _faults(spec, tree, fabric)
+    problems.check()
+    return Plan(
+        name=spec.name or _name_of(path),
+        description=spec.description,
+        seed=spec.seed,
+        time_limit_ps=spec.time_limit_ps,
+        fabric=fabric,
+        setup=setups[0],
+        compare=tuple(setups[1:]),
+        workloads=workloads,
+        faults=faults,
+        expectations=tuple(
+            Expectation(str(key), condition, str(place_of(tree, ("expect", key))))
+            for key, condition in spec.expect.items()
+        ),
+    )
+
+
+def _name_of(path: Path) -> str:
+    stem = path.resolve().parent.name if path.stem == "lab" else path.stem
+    return re.sub("[^A-Za-z0-9_-]+", "-", stem).strip("-_")[:48] or "lab"
+
+
+def _configs(tree: Table) -> list[tuple[str, Config, Table]]:
+    """The lab's config, then those it is compared with."""
+    written = tree.get("config", text_at("lossless", tree.place))
+    base = resolve("config", written)
+    configs = [(_config_name(written), validate(Config, base, "config"), base)]
+    variants = tree.get("compare")
+    for name, variant in variants.items() if isinstance(variants, Table) else ():
+        resolved: Tree = resolve("config", variant)
+        if isinstance(variant, Table) and "extends" not in variant:
+            resolved = merge(base, resolved)
+        assert isinstance(resolved, Table)
+        configs.append((str(name), validate(Config, resolved, "compare", name), resolved))
+    return configs
+
+
+def _config_name(written: Tree) -> str:
+    if isinstance(written, Table):
+        base = _config_name(written["extends"]) if "extends" in written else "lossless"
+        return base if set(written) <= {"extends"} else f"{base}, changed"
+    return Path(written).stem or "config" if isinstance(written, Text) else "config"
+
+
+def _workloads(spec: LabSpec, tree: Table, fabric: Fabric) -> tuple[Workload, ...]:
+    hosts = dict.fromkeys(host.name for host in fabric.hosts)
+    names = [str(entry.name or f"{entry.kind}{position + 1}") for position, entry in enumerate(spec.workload)]
+    by_lower_case = {name.lower(): name for name in reversed(names)}
+    problems = Problems()
+    workloads: dict[str, Workload] = {}
+    flows = messages = 0
+    for position, (name, entry) in enumerate(zip(names, spec.workload, strict=True)):
+        where = f"{place_of(tree, ('workload', position))}: workload.{name}"
+        try:
+            if name.lower() in workloads:
+                raise ValueError("an earlier entry has this name; rename one")
+            for before in entry.after:
+                if before.lower() not in by_lower_case:
+                    raise ValueError(f"after: no entry is named {before!r}; {suggest(before, names)}")
+            after = tuple(by_lower_case[before.lower()] for before in entry.after)
+            pairs = pairs_of(entry, name, hosts, spec.seed)
+        except ValueError as error:
+            problems.add(f"{where}: {error}")
+            continue
+        workload = Workload(name, entry.kind, entry.size_bytes, pairs, entry.dscp, entry.start_ps, after)
+        workloads[name.lower()] = workload
+        flows += len(pairs)
+        messages += len(pairs) * workload.steps
+        if flows > MAX_FLOWS or messages > MAX_MESSAGES:
+            raise InputError(f"{where}: passes the limit of {MAX_FLOWS:,} flows or {MAX_MESSAGES:,} messages in a lab")
+    problems.check()
+    try:
+        graphlib.TopologicalSorter({entry.name: entry.after for entry in workloads.values()}).prepare()
+    except graphlib.CycleError as error:
+        circle = " after ".join(reversed(error.args[1]))
+        raise InputError(f"{place_of(tree, ['workload'])}: workload: none can start: {circle}; remove one") from None
+    return tuple(workloads.values())
+
+
+def _faults(spec: LabSpec, tree: Table, fabric: Fabric) -> tuple[LinkFault, ...]:
+    faults = []
+    for position, fault in enumerate(spec.faults):
+        try:
+            faults.append(LinkFault(fault.at_ps, frozenset(fabric.links_between(*fault.link_down))))
+        except ValueError as error:
+            raise InputError(f"{place_of(tree, ('faults', position))}: faults.{position}.link_down: {error}") from None
+    return tuple(sorted(faults, key=lambda fault: fault.at_ps))

@@ -1,0 +1,60 @@
+"""From a config's `nic` section to what the engine's NIC enforces."""
+
+from __future__ import annotations
+
+from dataclasses import fields
+
+from rocelab.engine.settings import (
+    PRIORITIES,
+    AccountSettings,
+    DcqcnSettings,
+    NicSettings,
+    PoolSettings,
+    PortSettings,
+    QueueSettings,
+    SchedulerSettings,
+)
+from rocelab.fabric.model import Port
+from rocelab.sonic.chips import Chip, standard_reaction_ps
+from rocelab.sonic.headroom import headroom_bytes
+from rocelab.spec.config import NicSpec
+
+_TIMEOUT_UNIT_PS = 4_096_000
+_LARGEST_MTU_BYTES = 9216
+_BYTE_BUFFER = Chip("nic", "mellanox", cell_bytes=1, buffer_bytes=0)
+
+
+def nic_settings(spec: NicSpec, port: Port) -> NicSettings:
+    lossless = frozenset(spec.pfc.priorities if spec.pfc else ())
+    receive_buffer = AccountSettings(
+        pool="receive",
+        static_limit_bytes=spec.rx_xoff_bytes,
+        headroom_bytes=headroom_bytes(_BYTE_BUFFER, port.speed_mbps, port.delay_ps, _LARGEST_MTU_BYTES),
+        xon_bytes=spec.rx_xoff_bytes // 2,
+    )
+    weights = [spec.ets.get(priority, 1) for priority in range(PRIORITIES)]
+    identity = tuple(range(PRIORITIES))
+    reaction_ps = spec.pause_reaction_ps
+    knobs = {field.name: getattr(spec, field.name) for field in fields(DcqcnSettings)}
+    return NicSettings(
+        port=PortSettings(
+            dscp_to_class=tuple(spec.dscp2prio.get(dscp, dscp // 8) for dscp in range(64)),
+            class_to_group=identity,
+            class_to_queue=identity,
+            sends_pause=lossless,
+            obeys_pause=lossless,
+            reaction_ps=standard_reaction_ps(port.speed_mbps) if reaction_ps is None else reaction_ps,
+            groups=(receive_buffer,) * PRIORITIES,
+            queues=tuple(
+                QueueSettings(scheduler=SchedulerSettings("dwrr", weight) if weight else SchedulerSettings("strict"))
+                for weight in weights
+            ),
+        ),
+        pools={"receive": PoolSettings(PRIORITIES * spec.rx_xoff_bytes)},
+        dcqcn=DcqcnSettings(**knobs) if spec.cc == "dcqcn" else None,
+        ecn_capable=spec.ecn_capable,
+        ack_every_packets=spec.ack_every,
+        ack_timeout_ps=_TIMEOUT_UNIT_PS << spec.timeout if spec.timeout else None,
+        retry_count=spec.retry_count,
+        receive_mbps=spec.rx_rate_mbps,
+    )

@@ -1,0 +1,1 @@
+"""The files that describe a lab to containerlab, FRR and SONiC."""

@@ -1,0 +1,36 @@
+"""The text files: frr.conf and the containerlab topology."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import jinja2
+
+from rocelab.fabric.model import Fabric, Node
+from rocelab.render.config_db import HOLD_S, KEEPALIVE_S
+
+IMAGE = "rocelab-node:latest"
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader("rocelab.render"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+
+
+def frr_conf(fabric: Fabric, switch: Node) -> str:
+    peers = [peer for peer in map(fabric.peer, switch.ports) if fabric.nodes[peer.node].role != "host"]
+    return (
+        _templates()
+        .get_template("frr.conf.j2")
+        .render(switch=switch, peers=peers, nodes=fabric.nodes, keepalive_s=KEEPALIVE_S, hold_s=HOLD_S)
+    )
+
+
+def clab_yml(name: str, fabric: Fabric) -> str:
+    return _templates().get_template("clab.yml.j2").render(name=name, fabric=fabric, image=IMAGE)

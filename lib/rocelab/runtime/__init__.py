@@ -1,0 +1,1 @@
+"""Live mode: namespaces, veth wires and FRR."""

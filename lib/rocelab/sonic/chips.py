@@ -1,0 +1,49 @@
+"""What SONiC has no table for: a switch chip's cell, memory and delays."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+QUANTUM_BYTES = 64
+# The longest that IEEE 802.3 lets a port go on sending after a pause arrives, in quanta, by speed.
+_REACTION_QUANTA = {1_000: 2, 10_000: 67, 25_000: 80, 40_000: 118, 50_000: 147, 100_000: 394, 200_000: 453}
+_FASTEST_REACTION_QUANTA = 905
+
+
+@dataclass(frozen=True)
+class Chip:
+    asic: str
+    vendor: Literal["broadcom", "mellanox"]
+    cell_bytes: int
+    buffer_bytes: int
+    latency_ps: int = 0
+    pause_reaction_ps: int | None = None  # None: the standard's limit for the port's speed
+
+    def in_cells(self, size_bytes: int) -> int:
+        return -(-size_bytes // self.cell_bytes) * self.cell_bytes
+
+
+# Broadcom sizes are the largest stock SONiC pool, the part of the memory that a config can hand out.
+CHIPS = {
+    chip.asic: chip
+    for chip in (
+        Chip("trident2", "broadcom", 208, 12_766_208),
+        Chip("trident3", "broadcom", 256, 32_712_448),
+        Chip("tomahawk", "broadcom", 208, 15_982_720),
+        Chip("tomahawk2", "broadcom", 208, 43_468_672),
+        Chip("tomahawk3", "broadcom", 254, 66_394_076),
+        Chip("tomahawk5", "broadcom", 254, 164_505_640),
+        Chip("spectrum", "mellanox", 96, 13_945_824),
+        Chip("spectrum2", "mellanox", 144, 34_287_552),
+        Chip("spectrum3", "mellanox", 144, 60_817_392),
+        Chip("spectrum4", "mellanox", 192, 158_229_504),
+    )
+}
+
+
+def standard_reaction_ps(speed_mbps: int) -> int:
+    quanta = next(
+        (quanta for speed, quanta in _REACTION_QUANTA.items() if speed_mbps <= speed), _FASTEST_REACTION_QUANTA
+    )
+    return quanta * QUANTUM_BYTES * 8_000_000 // speed_mbps

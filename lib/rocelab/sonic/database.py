@@ -1,0 +1,146 @@
+"""A config_db.json that remembers which of its fields were read, so that the rest can be reported."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+from rocelab.errors import InputError, suggest
+
+MAX_FILE_BYTES = 32_000_000
+
+
+def parse_json(text: str, source: str) -> dict[str, Any]:
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in found:
+                raise InputError(f"{source}: {key!r} is given twice in one object; keep one")
+            found[key] = value
+        return found
+
+    try:
+        data = json.loads(text, object_pairs_hook=unique)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{source}:{error.lineno}: not valid JSON: {error.msg} at column {error.colno}") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{source}: nested too deeply, or holds a number that is too long") from None
+    if not isinstance(data, dict):
+        raise InputError(f"{source}: expected a JSON object")
+    return data
+
+
+class Entry:
+    def __init__(self, database: Database, table: str, key: str, fields: dict[str, Any]) -> None:
+        self.database = database
+        self.table = table
+        self.key = key
+        self.fields = fields
+        self.unread = set(fields)
+        self.used = False
+
+    def fail(self, field: str, cause: str) -> NoReturn:
+        where = f"{self.table}|{self.key}" + (f" {field}" if field else "")
+        raise InputError(f"{self.database.source}: {where}: {cause}")
+
+    def skip(self, *fields: str) -> None:
+        """These fields cannot change what the lab shows."""
+        self.unread -= set(fields)
+
+    def text(self, field: str) -> str | None:
+        self.used = True
+        self.unread.discard(field)
+        value = self.fields.get(field)
+        if isinstance(value, list | dict):
+            self.fail(field, "expected a single value")
+        return None if value is None else str(value).strip()
+
+    def optional_number(self, field: str, low: int = 0, high: int = 2**40) -> int | None:
+        text = self.text(field)
+        if text is not None and not (re.fullmatch("-?[0-9]{1,18}", text) and low <= int(text) <= high):
+            self.fail(field, f"expected a whole number from {low} to {high} with no unit, not {text[:40]!r}")
+        return None if text is None else int(text)
+
+    def number(self, field: str, default: int | None = None, low: int = 0, high: int = 2**40) -> int:
+        value = self.optional_number(field, low, high)
+        if value is None:
+            return self.fail(field, "is missing; add it") if default is None else default
+        return value
+
+    def choice(self, field: str, choices: tuple[str, ...], default: str | None = None) -> str:
+        text = self.text(field)
+        if text is None:
+            return self.fail(field, "is missing; add it") if default is None else default
+        if text not in choices:
+            self.fail(field, f"SONiC does not take {text[:40]!r}; choose from {', '.join(choices)}")
+        return text
+
+    def priorities(self, field: str) -> frozenset[int]:
+        text = self.text(field) or ""
+        if not re.fullmatch("([0-7](,[0-7])*)?", text):
+            self.fail(field, f"expected priorities 0 to 7 with commas, such as 3,4, not {text[:40]!r}")
+        return frozenset(int(part) for part in text.split(",") if part)
+
+    def follow(self, field: str, table: str) -> Entry | None:
+        """The entry of `table` that `field` names, if it is set."""
+        name = self.text(field)
+        if not name:
+            return None
+        entries = self.database.table(table)
+        if name not in entries:
+            self.fail(field, f"{table} has no {name!r}; {suggest(name, entries)}")
+        return entries[name]
+
+
+class Database:
+    def __init__(self, data: dict[str, Any], source: str) -> None:
+        self.data = data
+        self.source = source
+        self.tables: dict[str, dict[str, Entry]] = {}
+
+    def table(self, name: str) -> dict[str, Entry]:
+        if name not in self.tables:
+            table = self.data.get(name, {})
+            if not isinstance(table, dict) or not all(isinstance(fields, dict) for fields in table.values()):
+                raise InputError(f"{self.source}: {name}: expected {{key: {{field: value}}}}")
+            self.tables[name] = {key: Entry(self, name, key, fields) for key, fields in table.items()}
+        return self.tables[name]
+
+    def by_port(self, name: str, *special: str) -> dict[str, Entry]:
+        """A table whose keys are ports, or lists of them."""
+        found: dict[str, Entry] = {}
+        for key, entry in self.table(name).items():
+            for port in [] if key in special else self._ports(entry, key):
+                if found.setdefault(port, entry) is not entry:
+                    entry.fail("", f"{port} is also in {found[port].key}; keep one")
+        return found
+
+    def by_port_and_index(self, name: str) -> dict[tuple[str, int], Entry]:
+        """A table with keys like Ethernet0|3 and Ethernet0,Ethernet4|3-4."""
+        found: dict[tuple[str, int], Entry] = {}
+        for key, entry in self.table(name).items():
+            match = re.fullmatch(r"([^|]+)\|([0-9]{1,2})(?:-([0-9]{1,2}))?", key)
+            if match is None or (match[3] and int(match[3]) <= int(match[2])):
+                entry.fail("", "expected a key like Ethernet0|3 or Ethernet0|3-4")
+            for port in [] if match[1] == "CPU" else self._ports(entry, match[1]):
+                for index in range(int(match[2]), int(match[3] or match[2]) + 1):
+                    if found.setdefault((port, index), entry) is not entry:
+                        entry.fail("", f"overlaps {found[port, index].key}; keep one")
+        return found
+
+    def _ports(self, entry: Entry, text: str) -> list[str]:
+        for port in text.split(","):
+            if port not in self.table("PORT"):
+                entry.fail("", f"PORT has no {port!r}; {suggest(port, self.table('PORT'))}")
+        return text.split(",")
+
+    def unread(self) -> Iterator[str]:
+        """Tables that were never opened, and unread fields of the entries that are in use."""
+        for name in self.data:
+            if name not in self.tables:
+                yield f"table {name}"
+            else:
+                fields = {field for entry in self.tables[name].values() if entry.used for field in entry.unread}
+                yield from (f"{name} field {field}" for field in sorted(fields))

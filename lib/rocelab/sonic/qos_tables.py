@@ -1,0 +1,156 @@
+"""Writes a switch's QoS and buffer tables from a config's intent."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from rocelab import units
+from rocelab.fabric.model import Port
+from rocelab.sonic.chips import CHIPS, Chip
+from rocelab.sonic.headroom import FRAMING_BYTES, headroom_bytes
+from rocelab.spec.config import SwitchSpec
+
+Tables = dict[str, dict[str, dict[str, str]]]
+
+MAP_NAME = "ROCE"
+WRED_NAME = "ROCE_ECN"
+UNLISTED_WEIGHT = 1
+_MELLANOX_XON_BYTES = 19_456
+
+
+def chip_of(spec: SwitchSpec) -> Chip:
+    return replace(CHIPS[spec.asic], **spec.chip.model_dump(exclude_none=True))
+
+
+def qos_tables(spec: SwitchSpec, ports: list[Port]) -> Tables:
+    """Raises ValueError if the chip's memory cannot hold what is reserved."""
+    tables = _maps(spec, ports) | _buffers(spec, ports) | _queues(spec, ports) | _watchdog(spec, ports)
+    return {name: table for name, table in tables.items() if table}
+
+
+def _numbers(values: Iterable[int]) -> dict[str, str]:
+    return {str(key): str(value) for key, value in enumerate(values)}
+
+
+def _maps(spec: SwitchSpec, ports: list[Port]) -> Tables:
+    binding = dict.fromkeys(("dscp_to_tc_map", "tc_to_queue_map", "tc_to_pg_map", "pfc_to_queue_map"), MAP_NAME)
+    if spec.lossless:
+        binding["pfc_enable"] = binding["pfcwd_sw_enable"] = ",".join(map(str, spec.lossless))
+    return {
+        "DSCP_TO_TC_MAP": {MAP_NAME: _numbers(spec.dscp.get(dscp, 0) for dscp in range(64))},
+        "TC_TO_QUEUE_MAP": {MAP_NAME: _numbers(range(8))},
+        "TC_TO_PRIORITY_GROUP_MAP": {
+            MAP_NAME: _numbers(tc if tc in spec.lossless else _lossy_group(spec) for tc in range(8))
+        },
+        "MAP_PFC_PRIORITY_TO_QUEUE": {MAP_NAME: _numbers(range(8))},
+        "PORT_QOS_MAP": {port.name: dict(binding) for port in ports},
+    }
+
+
+def _lossy_group(spec: SwitchSpec) -> int:
+    return next((group for group in range(8) if group not in spec.lossless), 0)
+
+
+def _lossless_profile(spec: SwitchSpec, chip: Chip, speed_mbps: int, cable_m: int) -> dict[str, str]:
+    xoff_bytes = spec.buffer.headroom_bytes
+    if xoff_bytes is None:
+        delay_ps = units.parse_cable_ps(f"{cable_m}m") + 1
+        xoff_bytes = headroom_bytes(chip, speed_mbps, delay_ps, spec.mtu_bytes)
+    frame_bytes = chip.in_cells(spec.mtu_bytes + FRAMING_BYTES)
+    xon_bytes = frame_bytes if chip.vendor == "broadcom" else _MELLANOX_XON_BYTES
+    profile = {
+        "pool": "ingress_lossless_pool",
+        "size": str(xon_bytes + (0 if spec.buffer.shared_headroom_bytes else xoff_bytes)),
+        "dynamic_th": str(spec.buffer.alpha_exponent),
+        "xoff": str(xoff_bytes),
+        "xon": str(xon_bytes),
+    }
+    return profile | ({"xon_offset": str(2 * frame_bytes)} if chip.vendor == "broadcom" else {})
+
+
+def _buffers(spec: SwitchSpec, ports: list[Port]) -> Tables:
+    chip = chip_of(spec)
+    profiles = {
+        # A high ingress limit, so that lossy traffic is dropped where it queues.
+        "ingress_lossy_profile": {"pool": "ingress_lossless_pool", "size": "0", "dynamic_th": "3"},
+        "egress_lossless_profile": {"pool": "egress_lossless_pool", "size": "0", "static_th": str(chip.buffer_bytes)},
+        "egress_lossy_profile": {
+            "pool": "egress_lossy_pool",
+            "size": "0",
+            "dynamic_th": str(spec.buffer.lossy_alpha_exponent),
+        },
+    }
+    cables, groups, queues = {}, {}, {}
+    reserved_bytes = shared_headroom_bytes = (spec.buffer.shared_headroom_bytes or 0) if spec.lossless else 0
+    for port in ports:
+        cable_m = units.cable_metres(port.delay_ps if spec.buffer.cable_ps is None else spec.buffer.cable_ps)
+        cables[port.name] = f"{cable_m}m"
+        groups[f"{port.name}|{_lossy_group(spec)}"] = {"profile": "ingress_lossy_profile"}
+        # Under this name SONiC's buffer manager keeps the profile, in place of its own lookup table's.
+        name = f"pg_lossless_{port.speed_mbps}_{cable_m}m_profile"
+        for priority in spec.lossless:
+            if name not in profiles:
+                profiles[name] = _lossless_profile(spec, chip, port.speed_mbps, cable_m)
+            groups[f"{port.name}|{priority}"] = {"profile": name}
+            reserved_bytes += int(profiles[name]["size"])
+        for queue in range(8):
+            kind = "lossless" if queue in spec.lossless else "lossy"
+            queues[f"{port.name}|{queue}"] = {"profile": f"egress_{kind}_profile"}
+
+    shared_bytes = chip.buffer_bytes - reserved_bytes
+    if shared_bytes <= 0:
+        raise ValueError(
+            f"headroom for {len(ports)} ports takes {units.show_bytes(reserved_bytes)}, but {chip.asic} has "
+            f"{units.show_bytes(chip.buffer_bytes)}; set buffer.shared_headroom, shorten cables or choose a larger asic"
+        )
+    ingress_bytes = chip.buffer_bytes if chip.vendor == "broadcom" else shared_bytes
+    ingress = {"type": "ingress", "mode": "dynamic", "size": str(ingress_bytes)}
+    return {
+        "CABLE_LENGTH": {"AZURE": cables},
+        "BUFFER_POOL": {
+            "ingress_lossless_pool": ingress | ({"xoff": str(shared_headroom_bytes)} if shared_headroom_bytes else {}),
+            "egress_lossless_pool": {"type": "egress", "mode": "static", "size": str(chip.buffer_bytes)},
+            "egress_lossy_pool": {"type": "egress", "mode": "dynamic", "size": str(shared_bytes)},
+        },
+        "BUFFER_PROFILE": profiles,
+        "BUFFER_PG": groups,
+        "BUFFER_QUEUE": queues,
+    }
+
+
+def _queues(spec: SwitchSpec, ports: list[Port]) -> Tables:
+    schedulers, wred, bindings = {}, {}, []
+    for queue in range(8):
+        weight = spec.ets.get(queue, UNLISTED_WEIGHT)
+        name = f"scheduler.{queue}"
+        schedulers[name] = {"type": "STRICT"} if weight is None else {"type": "DWRR", "weight": str(weight)}
+        bindings.append({"scheduler": name})
+        if spec.ecn and queue in spec.ecn.queues:
+            bindings[queue]["wred_profile"] = WRED_NAME
+            wred[WRED_NAME] = {
+                "ecn": "ecn_all",
+                "wred_green_enable": "true",
+                "green_min_threshold": str(spec.ecn.kmin_bytes),
+                "green_max_threshold": str(spec.ecn.kmax_bytes),
+                "green_drop_probability": str(spec.ecn.pmax_percent),
+            }
+    return {
+        "SCHEDULER": schedulers,
+        "WRED_PROFILE": wred,
+        "QUEUE": {f"{port.name}|{queue}": dict(bindings[queue]) for port in ports for queue in range(8)},
+    }
+
+
+def _watchdog(spec: SwitchSpec, ports: list[Port]) -> Tables:
+    if spec.watchdog is None or not spec.lossless:
+        return {}
+    entry = {
+        "action": spec.watchdog.action,
+        "detection_time": str(spec.watchdog.detection_ms),
+        "restoration_time": str(spec.watchdog.restoration_ms),
+    }
+    return {
+        "PFC_WD": {"GLOBAL": {"POLL_INTERVAL": str(spec.watchdog.poll_ms)}} | {port.name: dict(entry) for port in ports},
+        "FLEX_COUNTER_TABLE": {"PFCWD": {"FLEX_COUNTER_STATUS": "enable"}},
+    }

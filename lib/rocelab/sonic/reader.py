@@ -1,0 +1,189 @@
+"""The one way from a config_db.json to what the engine enforces."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal, cast
+
+from rocelab import units
+from rocelab.engine.settings import (
+    PRIORITIES,
+    PortSettings,
+    QueueSettings,
+    SchedulerSettings,
+    SwitchSettings,
+    WatchdogSettings,
+    WredSettings,
+)
+from rocelab.errors import InputError
+from rocelab.fabric.model import Port
+from rocelab.sonic.chips import Chip, standard_reaction_ps
+from rocelab.sonic.database import Database, Entry
+from rocelab.sonic.read_buffers import read_buffers
+
+# Identity and routing, which come from the topology and frr.conf; and lengths that only SONiC's own
+# headroom lookup reads.
+_NOT_QOS = (
+    "DEVICE_METADATA",
+    "DEVICE_NEIGHBOR",
+    "INTERFACE",
+    "LOOPBACK_INTERFACE",
+    "BGP_NEIGHBOR",
+    "CABLE_LENGTH",
+    "VERSIONS",
+)
+_ECN_MODES = ("none", "green", "yellow", "red", "green_yellow", "green_red", "yellow_red", "all")
+_IDENTITY = tuple(range(PRIORITIES))
+
+
+@dataclass(frozen=True)
+class Reading:
+    settings: SwitchSettings
+    down_links: frozenset[int]
+    notes: tuple[str, ...]  # what the file holds that the lab does not act on as SONiC would
+
+
+def read_switch(data: dict[str, Any], source: str, chip: Chip, ports: list[Port]) -> Reading:
+    return _Reader(Database(data, source), chip).read(ports)
+
+
+class _Reader:
+    def __init__(self, database: Database, chip: Chip) -> None:
+        if not database.table("PORT"):
+            raise InputError(f"{database.source}: has no PORT table; it must be a complete config_db.json")
+        self.database = database
+        self.chip = chip
+        self.pools, self.groups, self.queue_accounts = read_buffers(database, chip)
+        self.bindings = database.by_port("PORT_QOS_MAP", "global")
+        self.queues = database.by_port_and_index("QUEUE")
+        self.watched = database.by_port("PFC_WD", "GLOBAL")
+        self.maps: dict[tuple[str, str], tuple[int, ...]] = {}
+        self.notes: dict[str, None] = {}
+
+    def read(self, ports: list[Port]) -> Reading:
+        settings, down_links = [], set()
+        for port in ports:
+            entry = self.database.table("PORT").get(port.name)
+            if entry is None:
+                raise InputError(f"{self.database.source}: PORT has no {port.name}, which the topology uses; add it")
+            entry.skip("lanes", "alias", "index", "description")
+            if (speed_mbps := entry.number("speed", port.speed_mbps)) != port.speed_mbps:
+                entry.fail("speed", f"is {speed_mbps}, but the topology's link is {port.speed_mbps}; make them agree")
+            if entry.choice("admin_status", ("up", "down"), "down") == "down":
+                down_links.add(port.link)
+                self.notes[f"{port.name} is down: its admin_status is not up"] = None
+            settings.append(self.port(port, entry))
+        for table in (*_NOT_QOS, "FLEX_COUNTER_TABLE", "SCHEDULER", "WRED_PROFILE"):
+            self.database.table(table)
+        self.notes |= {f"{what} is not modelled": None for what in self.database.unread()}
+        chip = self.chip
+        switch = SwitchSettings(chip.cell_bytes, chip.buffer_bytes, self.pools, tuple(settings), chip.latency_ps)
+        return Reading(switch, frozenset(down_links), tuple(self.notes))
+
+    def port(self, port: Port, entry: Entry) -> PortSettings:
+        binding = self.bindings.get(port.name) or Entry(self.database, "PORT_QOS_MAP", port.name, {})
+        switch_wide = self.database.table("PORT_QOS_MAP").get("global")
+        dscp_binding = switch_wide if switch_wide and "dscp_to_tc_map" not in binding.fields else binding
+        if switch_wide:
+            switch_wide.text("dscp_to_tc_map")
+        lossless = binding.priorities("pfc_enable")
+        asymmetric = entry.choice("pfc_asym", ("on", "off"), "off") == "on"
+        reaction_ps = self.chip.pause_reaction_ps
+        settings = PortSettings(
+            mtu_bytes=entry.number("mtu", 9100, 68, 9216),
+            dscp_to_class=self.map(dscp_binding, "dscp_to_tc_map", "DSCP_TO_TC_MAP", (0,) * 64, 15),
+            class_to_group=self.map(binding, "tc_to_pg_map", "TC_TO_PRIORITY_GROUP_MAP", (0,) * 16, 7),
+            class_to_queue=self.map(binding, "tc_to_queue_map", "TC_TO_QUEUE_MAP", (0,) * 16, 7),
+            priority_to_queue=self.map(binding, "pfc_to_queue_map", "MAP_PFC_PRIORITY_TO_QUEUE", _IDENTITY, 7),
+            priority_to_group=self.map(binding, "pfc_to_pg_map", "PFC_PRIORITY_TO_PRIORITY_GROUP_MAP", _IDENTITY, 7),
+            sends_pause=lossless,
+            obeys_pause=frozenset(_IDENTITY) if asymmetric else lossless,
+            reaction_ps=standard_reaction_ps(port.speed_mbps) if reaction_ps is None else reaction_ps,
+            groups=tuple(self.groups.get((port.name, index)) for index in _IDENTITY),
+            queues=tuple(self.queue(port.name, index) for index in _IDENTITY),
+            watchdog=self.watchdog(port.name, binding.priorities("pfcwd_sw_enable")),
+        )
+        self.check_buffers(settings, binding)
+        return settings
+
+    def map(self, binding: Entry, field: str, table: str, unbound: tuple[int, ...], high: int) -> tuple[int, ...]:
+        self.database.table(table)
+        entry = binding.follow(field, table)
+        if entry is None:
+            return unbound
+        if (table, entry.key) not in self.maps:
+            self.maps[table, entry.key] = tuple(entry.number(str(key), 0, 0, high) for key in range(len(unbound)))
+        return self.maps[table, entry.key]
+
+    def check_buffers(self, settings: PortSettings, binding: Entry) -> None:
+        for priority in sorted(settings.sends_pause):
+            group = settings.priority_to_group[priority]
+            profile = settings.groups[group]
+            if profile is None:
+                binding.fail(
+                    "pfc_enable",
+                    f"priority {priority} is lossless, but BUFFER_PG has no profile for group {group}. SONiC would "
+                    "take one from the platform's pg_profile_lookup.ini, which is not modelled; add the entry",
+                )
+            if not profile.headroom_bytes:
+                self.notes[f"priority {priority} has PFC but no headroom: its buffer profile has no xoff"] = None
+        for traffic_class in sorted(set(settings.dscp_to_class)):
+            group, queue = settings.class_to_group[traffic_class], settings.class_to_queue[traffic_class]
+            for kind, index, account in (
+                ("priority group", group, settings.groups[group]),
+                ("queue", queue, settings.queues[queue].account),
+            ):
+                if account is None:
+                    self.notes[f"{kind} {index} has no buffer profile; only the chip's memory limits it here"] = None
+
+    def queue(self, port: str, index: int) -> QueueSettings:
+        account = self.queue_accounts.get((port, index))
+        entry = self.queues.get((port, index))
+        if entry is None:
+            return QueueSettings(account)
+        wred, scheduler = entry.follow("wred_profile", "WRED_PROFILE"), entry.follow("scheduler", "SCHEDULER")
+        return QueueSettings(
+            account, self.wred(wred) if wred else None, _scheduler(scheduler) if scheduler else SchedulerSettings()
+        )
+
+    def wred(self, profile: Entry) -> WredSettings:
+        for colour in ("yellow", "red"):  # without a policer every packet is green
+            profile.skip(f"wred_{colour}_enable", f"{colour}_drop_probability")
+            profile.skip(f"{colour}_min_threshold", f"{colour}_max_threshold")
+        mode = profile.choice("ecn", tuple(f"ecn_{mode}" for mode in _ECN_MODES), "ecn_none")
+        max_bytes = profile.number("green_max_threshold", 0) or self.chip.buffer_bytes
+        min_bytes = profile.number("green_min_threshold", 0)
+        if min_bytes > max_bytes:
+            profile.fail("green_min_threshold", "is above green_max_threshold, which SONiC refuses; lower it")
+        if not min_bytes:
+            self.notes[f"WRED_PROFILE {profile.key} has a minimum of 0, which SAI reads as the whole buffer"] = None
+            min_bytes = max_bytes = self.chip.buffer_bytes
+        return WredSettings(
+            min_bytes,
+            max_bytes,
+            max_percent=profile.number("green_drop_probability", 100, 0, 100),
+            marks="green" in mode or mode == "ecn_all",
+            drops=profile.choice("wred_green_enable", ("true", "false"), "false") == "true",
+        )
+
+    def watchdog(self, port: str, queues: frozenset[int]) -> WatchdogSettings | None:
+        entry = self.watched.get(port)
+        counters = self.database.table("FLEX_COUNTER_TABLE").get("PFCWD")
+        if entry is None or (counters and counters.text("FLEX_COUNTER_STATUS") == "disable"):
+            return None
+        timing = self.database.table("PFC_WD").get("GLOBAL") or entry.fail("", "needs PFC_WD|GLOBAL POLL_INTERVAL")
+        restoration_ms = entry.optional_number("restoration_time", 100, 60_000)
+        action = entry.choice("action", ("drop", "forward", "alert"), "drop")
+        return WatchdogSettings(
+            queues=queues,
+            action=cast(Literal["drop", "forward", "alert"], action),
+            poll_ps=timing.number("POLL_INTERVAL", None, 100, 1000) * units.PS_PER_MS,
+            detection_ps=entry.number("detection_time", None, 100, 5000) * units.PS_PER_MS,
+            restoration_ps=restoration_ms and restoration_ms * units.PS_PER_MS,
+            rule=self.chip.vendor,
+        )
+
+
+def _scheduler(entry: Entry) -> SchedulerSettings:
+    kind = entry.choice("type", ("STRICT", "DWRR", "WRR"), "WRR").lower()
+    return SchedulerSettings(cast(Literal["strict", "dwrr", "wrr"], kind), entry.number("weight", 1, 1, 100))

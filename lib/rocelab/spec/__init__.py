@@ -1,0 +1,1 @@
+"""Lab, topology and config files: reading, merging and validating them."""

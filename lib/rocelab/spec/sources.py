@@ -1,0 +1,103 @@
+"""Finds a lab's files and folds them, with `extends` and `--set`, into one tree."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from rocelab.errors import InputError, suggest
+from rocelab.spec import tree as trees
+from rocelab.spec.tree import Items, Place, Table, Text, Tree, merge, table_at, text_at
+
+SHIPPED = Path(__file__).parent.parent / "shipped"
+MAX_EXTENDS = 16
+_FOLDERS = {"topology": "topologies", "config": "configs"}
+
+
+def shipped(folder: str) -> dict[str, Path]:
+    return {path.stem: path.resolve() for path in sorted((SHIPPED / folder).iterdir())}
+
+
+def find_lab(name: str | os.PathLike[str]) -> Path:
+    path = Path(name)
+    labs = shipped("labs")
+    for candidate in (path / "lab.yml", path / "lab.yaml", path):
+        if os.path.isfile(candidate):  # noqa: PTH113 (Path raises on a name that is too long)
+            return candidate
+    if str(name).lower() in labs:
+        return labs[str(name).lower()] / "lab.yml"
+    if os.path.isdir(path):  # noqa: PTH112
+        raise InputError(f"{path}: the folder holds no lab.yml")
+    raise InputError(f"{path}: no such file or folder, nor a shipped lab; {suggest(str(name), labs)}")
+
+
+def path_from(text: Text) -> Path:
+    return text.place.folder / os.path.expanduser(text)  # noqa: PTH111 (Path raises on an unknown user)
+
+
+def resolve(section: str, value: Tree, depth: int = 0) -> Table:
+    """A `topology` or `config` (a mapping, a path or a shipped name) with what it extends folded in."""
+    if depth > 2 * MAX_EXTENDS:
+        raise InputError(f"{value.place}: {section}: extends goes in a circle, or deeper than {MAX_EXTENDS} files")
+    if isinstance(value, Items) or value == "":
+        raise InputError(f"{value.place}: {section}: expected a mapping, a path or the name of a shipped file")
+    if isinstance(value, Table):
+        own = table_at([item for item in value.items() if item[0] != "extends"], value.place)
+        if "extends" not in value:
+            return own
+        merged = merge(resolve(section, value["extends"], depth + 1), own)
+        assert isinstance(merged, Table)
+        return merged
+    path = path_from(value)
+    known = shipped(_FOLDERS[section])
+    if os.path.isfile(path):  # noqa: PTH113
+        return resolve(section, trees.load(path), depth + 1)
+    if value.lower() in known:
+        return resolve(section, trees.load(known[value.lower()]), depth + 1)
+    if section == "config" and os.path.isdir(path):  # noqa: PTH112
+        return table_at([("config_db", value)], value.place)
+    raise InputError(f"{value.place}: {section}: {value!r} is neither a file nor shipped; {suggest(value, known)}")
+
+
+def apply_settings(lab: Table, settings: Iterable[str]) -> Table:
+    """Apply `path=value` texts. A workload entry goes by its name or its position."""
+    for setting in settings:
+        label = f"--set {setting}"
+        path, equals, text = setting.partition("=")
+        steps = path.strip().split(".")
+        if not equals or not all(steps) or len(steps) > trees.MAX_DEPTH:
+            raise InputError(f"{label}: expected path=value, such as config.ecn.kmin=200KB")
+        place = Place(label, Path())
+        if steps[0].lower() == "expect" and len(steps) > 1:  # its keys hold dots, its values < and >
+            steps, value = ["expect", ".".join(steps[1:])], text_at(text.strip().strip("\"'"), place)
+            changed = _set(lab, steps, value, place)
+        else:
+            changed = _set(lab, steps, trees.parse_value(text, label), place)
+        assert isinstance(changed, Table)
+        lab = changed
+    return lab
+
+
+def _set(tree: Tree | None, steps: list[str], value: Tree, place: Place, parent: tuple[str, ...] = ()) -> Tree:
+    if not steps:
+        return value
+    step = steps[0] if parent in (("expect",), ("compare",)) else steps[0].lower()
+    if isinstance(tree, Items):
+        names = [str(item.get("name", "")).lower() if isinstance(item, Table) else "" for item in tree]
+        positions = [str(position) for position in range(len(tree))]
+        if step not in names + positions:
+            raise InputError(f"{place}: no entry {step}; {suggest(step, [*filter(None, names), *positions])}")
+        position = (names + positions).index(step) % len(tree)
+        items = Items(tree)
+        items.place = tree.place
+        items[position] = _set(tree[position], steps[1:], value, place, (*parent, step))
+        return items
+    names_a_file = parent in (("topology",), ("config",)) or (len(parent) == 2 and parent[0] == "compare")
+    if isinstance(tree, Text) and names_a_file:
+        tree = table_at([("extends", tree)], tree.place)
+    table = table_at(tree.items(), tree.place) if isinstance(tree, Table) else table_at((), place)
+    if step in ("cable", "delay"):
+        table.pop("delay" if step == "cable" else "cable", None)
+    table[step] = _set(table.get(step), steps[1:], value, place, (*parent, step))
+    return table

@@ -1,0 +1,77 @@
+"""The topology format."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from pydantic import Field, model_validator
+
+from rocelab.spec.fields import FORMAT, CablePs, DelayPs, Format, Listed, Model, SpeedMbps, one_of, validate
+from rocelab.spec.tree import Table, table_at
+
+MAX_HOSTS = 65_536
+MAX_LINKS = 131_072
+MAX_SWITCH_HOSTS = 2048
+HostCount = Annotated[int, Field(ge=1, le=MAX_SWITCH_HOSTS)]
+
+
+class LinkSpec(Model):
+    """What is left out comes from the more general level."""
+
+    speed_mbps: SpeedMbps | None = Field(None, alias="speed")
+    cable_ps: CablePs | None = Field(None, alias="cable")
+    delay_ps: DelayPs | None = Field(None, alias="delay")
+
+    @model_validator(mode="after")
+    def _one_length(self) -> LinkSpec:
+        if self.cable_ps is not None and self.delay_ps is not None:
+            raise ValueError("has both cable and delay; keep one")
+        return self
+
+
+class LinkOverride(LinkSpec):
+    between: Annotated[tuple[str, str], Listed]
+
+
+class SwitchOverride(LinkSpec):
+    hosts: Annotated[int, Field(ge=0, le=MAX_SWITCH_HOSTS)] | None = None
+
+
+class _Kind(Model):
+    kind: Annotated[str, one_of("star", "leaf-spine")]
+
+
+class _Topology(LinkSpec, _Kind):
+    format: Format = FORMAT
+    description: str = ""
+    host_links: LinkSpec = LinkSpec()
+    switches: dict[str, SwitchOverride] = Field(default_factory=dict)
+    links: tuple[LinkOverride, ...] = ()
+
+
+class Star(_Topology):
+    hosts: HostCount
+
+
+class LeafSpine(_Topology):
+    leaves: Annotated[int, Field(ge=1, le=1024)]
+    spines: Annotated[int, Field(ge=1, le=512)]
+    hosts_per_leaf: HostCount
+    links_per_spine: Annotated[int, Field(ge=1, le=64)] = 1
+    fabric_links: LinkSpec = LinkSpec()
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> LeafSpine:
+        if self.spines * self.links_per_spine > 512:
+            raise ValueError("a leaf can have at most 512 uplinks (spines times links_per_spine)")
+        if self.leaves * self.spines * self.links_per_spine > MAX_LINKS:
+            raise ValueError(f"has more than the limit of {MAX_LINKS:,} links between switches")
+        return self
+
+
+Topology = Star | LeafSpine
+
+
+def read_topology(tree: Table) -> Topology:
+    kind = validate(_Kind, table_at([item for item in tree.items() if item[0] == "kind"], tree.place), "topology")
+    return validate(Star, tree, "topology") if kind.kind == "star" else validate(LeafSpine, tree, "topology")

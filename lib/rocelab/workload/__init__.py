@@ -1,0 +1,1 @@
+"""The driver: traffic patterns, their frames, and their place in the engine's graph."""
