@@ -13,7 +13,17 @@ if TYPE_CHECKING:
     from rocelab.lab.plan import Expectation
 
 # What is in these depends on the run.
-_OPEN_ENDED = {"drops", "deadlocks", "roots", "tree", "queues", "priority_groups", "blocked_by", "path", "notes"}
+_OPEN_ENDED = {
+    "drops",
+    "deadlocks",
+    "roots",
+    "tree",
+    "queues",
+    "priority_groups",
+    "blocked_by",
+    "path",
+    "notes",
+}
 
 
 def check_paths(expectations: Sequence[Expectation], blank: dict[str, Any], baseline: bool) -> None:

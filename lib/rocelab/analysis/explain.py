@@ -96,10 +96,11 @@ def _pauses(measured: Measured) -> str:
 
 
 def _marks(measured: Measured) -> str:
-    totals = measured["totals"]
-    if totals["cnps"]:
-        return f"Switches marked {count(totals['ecn_marks'], 'packet')}, and {count(totals['cnps'], 'CNP')} went to the senders."
-    return f"Switches marked {count(totals['ecn_marks'], 'packet')}, but no CNP answered." if totals["ecn_marks"] else ""
+    marks, cnps = measured["totals"]["ecn_marks"], measured["totals"]["cnps"]
+    if not marks and not cnps:
+        return ""
+    answer = f"and {count(cnps, 'CNP')} went to the senders" if cnps else "but no CNP answered"
+    return f"Switches marked {count(marks, 'packet')}, {answer}."
 
 
 def _sufferers(measured: Measured) -> list[str]:

@@ -34,7 +34,10 @@ def measure(
         "drops": [_drop(fabric, drop) for drop in sorted(engine.drops(), key=lambda drop: -drop.packets)],
         "spreading": spreading(fabric, engine.pause_records()),
         "deadlocks": [
-            {"at_us": microseconds(found.time_ps), "cycle": [place(fabric, p) | {"queue": q} for p, q in found.cycle]}
+            {
+                "at_us": microseconds(found.time_ps),
+                "cycle": [place(fabric, p) | {"queue": q} for p, q in found.cycle],
+            }
             for found in engine.deadlock_records()
         ],
         "flows": [flow for entry in flows.values() for flow in entry],
@@ -134,7 +137,11 @@ def _drop(fabric: Fabric, drop: DropRecord) -> dict[str, Any]:
 
 
 def _nodes(
-    engine: Engine, fabric: Fabric, ports: list[PortRecord], loaded: Sequence[Loaded], records: dict[int, FlowRecord]
+    engine: Engine,
+    fabric: Fabric,
+    ports: list[PortRecord],
+    loaded: Sequence[Loaded],
+    records: dict[int, FlowRecord],
 ) -> dict[str, Any]:
     nics: dict[str, Counter[str]] = {host.name: Counter() for host in fabric.hosts}
     names = [name for record in list(records.values())[:1] for name in (*record.counters, *record.receiver_counters)]
@@ -145,7 +152,10 @@ def _nodes(
     for number, node in enumerate(fabric.nodes.values()):
         own_ports = {port.name: _port(fabric.peer(port).node, ports[port.number]) for port in node.ports}
         if node.role == "host":
-            nodes[node.name] = {"hw_counters": {name: nics[node.name][name] for name in names}, "ports": own_ports}
+            nodes[node.name] = {
+                "hw_counters": {name: nics[node.name][name] for name in names},
+                "ports": own_ports,
+            }
         else:
             pools = {name: vars(pool) for name, pool in sorted(engine.pool_records(number).items())}
             nodes[node.name] = {"pools": pools, "ports": own_ports}

@@ -29,9 +29,7 @@ def compute_routes(fabric: Fabric, down_links: Set[int] = frozenset()) -> Routes
     return {name: sorted(table) for name, table in routes.items()}
 
 
-def _next_hops(
-    fabric: Fabric, neighbours: dict[str, dict[str, list[int]]], origin: Node
-) -> dict[str, tuple[int, ...]]:
+def _next_hops(fabric: Fabric, neighbours: dict[str, dict[str, list[int]]], origin: Node) -> dict[str, tuple[int, ...]]:
     """Spread one announcement a hop at a time: shortest AS paths win, and no AS takes its own back."""
     as_paths = {origin.name: frozenset([origin.asn])}
     next_hops: dict[str, tuple[int, ...]] = {}

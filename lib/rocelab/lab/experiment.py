@@ -12,9 +12,11 @@ from rocelab.analysis.explain import explain
 from rocelab.analysis.measure import measure
 from rocelab.lab.advice import advice
 from rocelab.lab.plan import Plan, Setup
-from rocelab.lab.run import InMemory, Network, Run, Watcher
+from rocelab.lab.run import Run
+from rocelab.progress import Watcher
 from rocelab.report.pcap import Capture, CaptureWriter
 from rocelab.result import FORMAT
+from rocelab.runtime.network import InMemory, Network
 from rocelab.workload.driver import Loaded
 
 
@@ -41,7 +43,7 @@ def check_expectations(plan: Plan, options: Options) -> None:
     """Refuse a path that no result can have, before time is spent on the run."""
     if plan.expectations:
         run = Run(plan, plan.setup, InMemory(plan.fabric), plan.workloads)
-        blank = _report(run, "finished", {}, [])
+        blank = _report(run, "finished", {})
         runs = [blank | {"config": setup.name} for setup in (plan.setup, *plan.compare)]
         check_paths(plan.expectations, _assemble(plan, "sim", runs), options.baseline)
 
@@ -60,7 +62,6 @@ def _run_setup(plan: Plan, setup: Setup, network: Network, options: Options, wat
             subfolder = "" if setup is plan.setup else setup.name
             run.engine.set_tap(stack.enter_context(CaptureWriter(plan.fabric, options.capture, subfolder)).write)
         outcome = run.play(setup.name, watcher, plan.faults, setup.down_links)
-    disturbances = network.disturbances()
 
     interrupted = outcome == "interrupted"
     alone_ps: dict[str, int] = {}
@@ -79,14 +80,14 @@ def _run_setup(plan: Plan, setup: Setup, network: Network, options: Options, wat
         interrupted = alone.play(stage, watcher, (), setup.down_links.union(*past)) == "interrupted"
         if (time_ps := alone.engine.op_times_ps(alone.loaded[0].end_op)[1]) is not None:
             alone_ps[entry.workload.name] = time_ps
-    return _report(run, outcome, alone_ps, disturbances) | {"interrupted": interrupted}
+    return _report(run, outcome, alone_ps) | {"interrupted": interrupted}
 
 
 def _alone(plan: Plan, setup: Setup, memory: InMemory, entry: Loaded) -> Run:
     return Run(plan, setup, memory, [replace(entry.workload, start_ps=0, after=())])
 
 
-def _report(run: Run, outcome: str, alone_ps: dict[str, int], disturbances: list[str]) -> dict[str, Any]:
+def _report(run: Run, outcome: str, alone_ps: dict[str, int]) -> dict[str, Any]:
     plan, setup = run.plan, run.setup
     notes = [*setup.notes, *advice(plan.fabric, setup, run.loaded)]
     notes += [
@@ -98,8 +99,8 @@ def _report(run: Run, outcome: str, alone_ps: dict[str, int], disturbances: list
         "config": setup.name,
         "summary": explain(measured),
         "interrupted": False,
-        "reproducible": not disturbances,
-        "not_reproducible_because": disturbances,
+        "reproducible": not run.disturbances,
+        "not_reproducible_because": run.disturbances,
         "notes": notes,
     }
     return head | measured

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rocelab.errors import InputError
 from rocelab.lab.plan import Plan
-from rocelab.render.text import clab_yml, frr_conf
+from rocelab.rendering.text import clab_yml, frr_conf
 from rocelab.sonic.chip_file import chip_document
 
 
@@ -36,6 +36,7 @@ def writing_to(folder: Path) -> Iterator[None]:
 
 def write_rendered(plan: Plan, folder: Path) -> list[Path]:
     """Replaces what is there, but first keeps as NAME.bak any file that was edited since it was rendered."""
+
     def digest(data: bytes) -> str:
         return hashlib.sha256(data).hexdigest()
 

@@ -2,70 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections import deque
+from collections.abc import Sequence
 
 from rocelab.engine._core import Engine
 from rocelab.engine.records import Stop
 from rocelab.fabric.model import Fabric
-from rocelab.fabric.routes import Routes, compute_routes, own_addresses
+from rocelab.fabric.routes import Routes, own_addresses
 from rocelab.lab.plan import LinkFault, Plan, Setup
+from rocelab.progress import Progress, Watcher
+from rocelab.runtime.network import LinkState, Network
 from rocelab.seeds import derive
 from rocelab.workload.driver import Driver
 from rocelab.workload.patterns import Workload
 
-
-@dataclass(frozen=True)
-class Progress:
-    stage: str
-    done: float  # 0 to 1
-    virtual_ps: int | None = None
-
-
-Watcher = Callable[[Progress], bool]
-"""Told how far a run is; returns whether to go on."""
-
-
-class Network(Protocol):
-    """Where frames travel and routes come from."""
-
-    mode: str
-    slice_events: int  # how long the engine may run between calls of `serve`
-
-    def routes(self, down_links: frozenset[int]) -> Routes:
-        """Have exactly these links down, and wait until routing has settled."""
-
-    def attach(self, engine: Engine) -> None: ...
-
-    def serve(self) -> Routes | None:
-        """See to what happens outside the engine. Returns the routes if they changed unplanned."""
-
-    def disturbances(self) -> list[str]:
-        """Why the run since `attach` may not repeat."""
-
-
-class InMemory:
-    mode = "sim"
-    slice_events = 500_000
-
-    def __init__(self, fabric: Fabric) -> None:
-        self.fabric = fabric
-        self.known: dict[frozenset[int], Routes] = {}
-
-    def routes(self, down_links: frozenset[int]) -> Routes:
-        if down_links not in self.known:
-            self.known = {down_links: compute_routes(self.fabric, down_links)}
-        return self.known[down_links]
-
-    def attach(self, engine: Engine) -> None:
-        pass
-
-    def serve(self) -> Routes | None:
-        return None
-
-    def disturbances(self) -> list[str]:
-        return []
+NEVER_PS = 1 << 62
 
 
 def build_engine(fabric: Fabric, setup: Setup, seed: int) -> Engine:
@@ -85,6 +36,12 @@ def build_engine(fabric: Fabric, setup: Setup, seed: int) -> Engine:
     return engine
 
 
+def install_routes(engine: Engine, fabric: Fabric, routes: Routes) -> None:
+    for number, node in enumerate(fabric.nodes.values()):
+        if node.name in routes:
+            engine.set_routes(number, routes[node.name] + own_addresses(node))
+
+
 class Run:
     def __init__(
         self, plan: Plan, setup: Setup, network: Network, workloads: Sequence[Workload], framed: bool = False
@@ -94,55 +51,54 @@ class Run:
         self.network = network
         self.engine = build_engine(plan.fabric, setup, plan.seed)
         self.loaded = Driver(self.engine, plan.fabric, setup.nic_specs, plan.seed, framed).load(workloads)
-        self.total_bytes = sum(flow.size_bytes for entry in self.loaded for flow in entry.flows)
+        self.total_bytes = sum(flow.size_bytes for entry in self.loaded for flow in entry.flows) or 1
+        self.disturbances: list[str] = []
         self.down_links: frozenset[int] = frozenset()
         self.faults_reached = 0
 
     def play(self, stage: str, watcher: Watcher, faults: Sequence[LinkFault], down_links: frozenset[int]) -> str:
         """Run to the end, starting with `down_links` down. Returns the outcome."""
-        self.install(self.take_down(down_links))
-        self.network.attach(self.engine)
-        self.engine.start()
-        # A fault takes its links down at once, and brings its routes one convergence time later.
-        timeline = [(fault.at_ps, False, index) for index, fault in enumerate(faults)]
-        timeline += [(fault.at_ps + self.setup.convergence_ps, True, index) for index, fault in enumerate(faults)]
-        routes_after: dict[int, Routes] = {}
-        for time_ps, converged, index in sorted(timeline):
-            if time_ps > self.plan.time_limit_ps:
-                break
-            stop = self.advance(time_ps, stage, watcher, stop_at_deadlock=False)
-            if stop != "time":
-                return self.outcome(stop)
-            if converged:
-                self.install(routes_after.pop(index))
-            else:
-                self.faults_reached += 1
-                routes_after[index] = self.take_down(faults[index].links)
-        return self.outcome(self.advance(self.plan.time_limit_ps, stage, watcher, stop_at_deadlock=True))
+        self.install(self.follow(self.network.settle(down_links)))
+        with self.network.carrying(self.engine) as self.disturbances:
+            self.engine.start()
+            return self.outcome(self.advance(stage, watcher, deque(faults), down_links))
 
-    def take_down(self, links: frozenset[int]) -> Routes:
-        for link in sorted(links):
-            self.engine.set_link(2 * link, False)
-        self.down_links |= links
-        return self.network.routes(self.down_links)
-
-    def install(self, routes: Routes) -> None:
-        for number, node in enumerate(self.plan.fabric.nodes.values()):
-            if node.name in routes:
-                self.engine.set_routes(number, routes[node.name] + own_addresses(node))
-
-    def advance(self, until_ps: int, stage: str, watcher: Watcher, stop_at_deadlock: bool) -> Stop | None:
+    def advance(
+        self, stage: str, watcher: Watcher, faults: deque[LinkFault], down_links: frozenset[int]
+    ) -> Stop | None:
         """None if the watcher stopped it."""
+        # A link changes at once; the routes that follow from it come one convergence time later.
+        converging: deque[tuple[int, Routes]] = deque()
         while True:
+            fault_ps = faults[0].at_ps if faults else NEVER_PS
+            routes_ps = converging[0][0] if converging else NEVER_PS
+            until_ps = min(fault_ps, routes_ps, self.plan.time_limit_ps)
             stop = self.engine.advance(until_ps, self.network.slice_events)
-            if (routes := self.network.serve()) is not None:
-                self.install(routes)
-            done = self.engine.delivered_bytes() / max(self.total_bytes, 1)
-            go_on = watcher(Progress(stage, done, self.engine.now_ps()))
-            if stop in ("settled", "time") or (stop == "deadlocked" and stop_at_deadlock):
+            change = self.network.serve()
+            go_on = watcher(Progress(stage, self.engine.delivered_bytes() / self.total_bytes, self.engine.now_ps()))
+            if stop == "settled" or (stop == "deadlocked" and not faults and not converging):
                 return stop
             if not go_on:
                 return None
+            if stop == "time" and until_ps == routes_ps:
+                self.install(converging.popleft()[1])
+            elif stop == "time" and until_ps == fault_ps:
+                self.faults_reached += 1
+                down_links |= faults.popleft().links
+                change = self.network.settle(down_links)
+            elif stop == "time":
+                return stop
+            if change is not None:
+                converging.append((self.engine.now_ps() + self.setup.convergence_ps, self.follow(change)))
+
+    def follow(self, state: LinkState) -> Routes:
+        for link in sorted(state.down_links ^ self.down_links):
+            self.engine.set_link(2 * link, link not in state.down_links)
+        self.down_links = state.down_links
+        return state.routes
+
+    def install(self, routes: Routes) -> None:
+        install_routes(self.engine, self.plan.fabric, routes)
 
     def outcome(self, stop: Stop | None) -> str:
         flows = (flow.number for entry in self.loaded for flow in entry.flows)

@@ -10,8 +10,8 @@ from rocelab.errors import InputError
 from rocelab.fabric.model import Fabric, Node, select, show_nodes
 from rocelab.lab.nics import nic_settings
 from rocelab.lab.plan import Setup, SwitchSetup
-from rocelab.render.config_db import config_db, routing_tables
-from rocelab.render.text import frr_conf
+from rocelab.rendering.config_db import config_db, routing_tables
+from rocelab.rendering.text import frr_conf
 from rocelab.sonic.chip_file import read_chip
 from rocelab.sonic.database import MAX_FILE_BYTES, parse_json
 from rocelab.sonic.qos_tables import chip_of

@@ -44,6 +44,7 @@ CHIPS = {
 
 def standard_reaction_ps(speed_mbps: int) -> int:
     quanta = next(
-        (quanta for speed, quanta in _REACTION_QUANTA.items() if speed_mbps <= speed), _FASTEST_REACTION_QUANTA
+        (quanta for speed, quanta in _REACTION_QUANTA.items() if speed_mbps <= speed),
+        _FASTEST_REACTION_QUANTA,
     )
     return quanta * QUANTUM_BYTES * 8_000_000 // speed_mbps

@@ -74,7 +74,11 @@ def _buffers(spec: SwitchSpec, ports: list[Port]) -> Tables:
     profiles = {
         # A high ingress limit, so that lossy traffic is dropped where it queues.
         "ingress_lossy_profile": {"pool": "ingress_lossless_pool", "size": "0", "dynamic_th": "3"},
-        "egress_lossless_profile": {"pool": "egress_lossless_pool", "size": "0", "static_th": str(chip.buffer_bytes)},
+        "egress_lossless_profile": {
+            "pool": "egress_lossless_pool",
+            "size": "0",
+            "static_th": str(chip.buffer_bytes),
+        },
         "egress_lossy_profile": {
             "pool": "egress_lossy_pool",
             "size": "0",
@@ -151,6 +155,7 @@ def _watchdog(spec: SwitchSpec, ports: list[Port]) -> Tables:
         "restoration_time": str(spec.watchdog.restoration_ms),
     }
     return {
-        "PFC_WD": {"GLOBAL": {"POLL_INTERVAL": str(spec.watchdog.poll_ms)}} | {port.name: dict(entry) for port in ports},
+        "PFC_WD": {"GLOBAL": {"POLL_INTERVAL": str(spec.watchdog.poll_ms)}}
+        | {port.name: dict(entry) for port in ports},
         "FLEX_COUNTER_TABLE": {"PFCWD": {"FLEX_COUNTER_STATUS": "enable"}},
     }

@@ -143,7 +143,9 @@ class _Reader:
             return QueueSettings(account)
         wred, scheduler = entry.follow("wred_profile", "WRED_PROFILE"), entry.follow("scheduler", "SCHEDULER")
         return QueueSettings(
-            account, self.wred(wred) if wred else None, _scheduler(scheduler) if scheduler else SchedulerSettings()
+            account,
+            self.wred(wred) if wred else None,
+            _scheduler(scheduler) if scheduler else SchedulerSettings(),
         )
 
     def wred(self, profile: Entry) -> WredSettings:

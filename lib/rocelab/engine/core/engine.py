@@ -134,7 +134,9 @@ class Engine:
     # Workloads.
 
     def add_flow(self, settings: FlowSettings, frames: FlowFrames | None = None) -> int:
-        flow: QueuePair = QueuePair(len(self.flows), self.nodes[settings.source], self.nodes[settings.target], settings)
+        source: Nic = cython.cast(Nic, self.nodes[settings.source], typecheck=True)
+        target: Nic = cython.cast(Nic, self.nodes[settings.target], typecheck=True)
+        flow: QueuePair = QueuePair(len(self.flows), source, target, settings)
         flow.frames = frames
         self.flows.append(flow)
         self.flow_refs.push_back(cython.cast(Ref, flow))

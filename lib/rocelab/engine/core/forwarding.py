@@ -36,7 +36,9 @@ class Ecmp(Balancer):
     def choose(self, packet: Packet, count: i64) -> i64:
         addresses: u64 = packet.source_ip
         transport: u64 = packet.ports
-        digest: i64 = mix(mix(self.salt ^ (addresses << 32 | packet.target_ip)) + (transport << 8 | packet.protocol)) >> 1
+        digest: i64 = (
+            mix(mix(self.salt ^ (addresses << 32 | packet.target_ip)) + (transport << 8 | packet.protocol)) >> 1
+        )
         return digest % count
 
 

@@ -113,7 +113,7 @@ def build_roce(packet: Packet, flow: QueuePair) -> None:
         data[BODY_AT] = 0x1F if packet.kind == ACK else 0x60  # no credit limit; PSN sequence error
         put(data, BODY_AT + 1, 3, packet.message)
     crc: bytes = icrc_of(packet)
-    memcpy(data + size - 4, cython.cast(Chars, crc), 4)
+    memcpy(data + (size - 4), cython.cast(Chars, crc), 4)
 
 
 @cython.cfunc

@@ -35,7 +35,13 @@ def read_totals(engine: Engine) -> Totals:
         if isinstance(port.node, Nic):
             in_flight += fifo_length(cython.address(cython.cast(Nic, port.node).backlog))
     return Totals(
-        ledger.sent, ledger.delivered, ledger.dropped, in_flight, ledger.packet_hops, ledger.frames, ledger.trace_hash
+        ledger.sent,
+        ledger.delivered,
+        ledger.dropped,
+        in_flight,
+        ledger.packet_hops,
+        ledger.frames,
+        ledger.trace_hash,
     )
 
 

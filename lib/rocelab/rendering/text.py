@@ -7,7 +7,7 @@ from functools import cache
 import jinja2
 
 from rocelab.fabric.model import Fabric, Node
-from rocelab.render.config_db import HOLD_S, KEEPALIVE_S
+from rocelab.rendering.config_db import HOLD_S, KEEPALIVE_S
 
 IMAGE = "rocelab-node:latest"
 
@@ -15,7 +15,7 @@ IMAGE = "rocelab-node:latest"
 @cache
 def _templates() -> jinja2.Environment:
     return jinja2.Environment(
-        loader=jinja2.PackageLoader("rocelab.render"),
+        loader=jinja2.PackageLoader("rocelab.rendering"),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

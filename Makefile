@@ -1,0 +1,42 @@
+# make lab      bring up the demo fabric, replay its workload and report (LAB=name-or-path for another)
+# make test     run the tests
+# make install  only set up: leaves .venv/bin/rocelab
+PYTHON ?= python3
+LAB ?= victim
+
+ENGINE := $(wildcard lib/rocelab/engine/core/*.p* lib/rocelab/engine/*.pyx)
+
+.PHONY: lab test install lint lock clean
+
+lab: install
+	@.venv/bin/rocelab run "$(LAB)" --or-sim
+
+test: install
+	@sh tools/system-packages.sh test
+	.venv/bin/pytest
+
+install: .venv/.engine
+	@test -x .venv/frr/usr/lib/frr/bgpd || .venv/bin/rocelab setup || echo "Going on without FRR: only --sim will work."
+
+lint: .venv/.engine
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+.venv/.packages: requirements.lock
+	@sh tools/system-packages.sh build "$(PYTHON)"
+	@echo "Installing the Python packages of requirements.lock into .venv"
+	@$(PYTHON) -m venv .venv
+	@.venv/bin/python -m pip install --quiet --disable-pip-version-check -r requirements.lock
+	@touch $@
+
+.venv/.engine: .venv/.packages pyproject.toml setup.py $(ENGINE)
+	@echo "Compiling the engine"
+	@.venv/bin/python -m pip install --quiet --disable-pip-version-check --no-build-isolation --no-deps -e .
+	@touch $@
+
+lock:
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.10 --no-header --no-annotate -o requirements.lock
+
+clean:
+	rm -rf .venv build lib/*.egg-info lib/rocelab/engine/*.so

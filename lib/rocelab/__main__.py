@@ -1,0 +1,3 @@
+from rocelab.cli.main import main
+
+main()

@@ -1,0 +1,77 @@
+"""The command's entry point, and its exit statuses."""
+
+from __future__ import annotations
+
+import sys
+from typing import Annotated
+
+import typer
+
+from rocelab.cli import run
+from rocelab.cli.common import EXIT_BAD_INPUT, EXIT_INTERRUPTED, EXIT_MACHINE, console
+from rocelab.errors import InputError, MachineError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Exit status: 0 fine, 1 an expectation failed, 2 bad input, 3 this machine cannot do it.",
+)
+app.command()(run.run)
+app.command()(run.render)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"rocelab {version('rocelab')}")
+        raise typer.Exit
+
+
+@app.callback()
+def rocelab(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """A RoCE fabric lab whose switches enforce their config_db.json."""
+
+
+@app.command("list")
+def list_shipped() -> None:
+    """List the shipped labs, topologies and configs."""
+    from rocelab.spec import sources, tree
+
+    print("labs:")
+    for name, folder in sources.shipped("labs").items():
+        print(f"  {name:<12} {tree.load(folder / 'lab.yml').get('description', '')}")
+    for kind in ("topologies", "configs"):
+        print(f"{kind}: {', '.join(sources.shipped(kind))}")
+
+
+@app.command()
+def setup() -> None:
+    """Fetch FRR for live mode from the distribution's packages, without root or a service."""
+    from rocelab.runtime import frr_packages
+
+    if sys.platform != "linux":
+        raise MachineError("FRR serves live mode only, which needs Linux; --sim works without it")
+    if (root := frr_packages.find_root()) is None:
+        frr_packages.unpack(print)
+    else:
+        print(f"FRR is in {frr_packages.daemon_folder(root)}")
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, MachineError) as error:
+        for message in error.args:
+            console(stderr=True).print(f"error: {message}", soft_wrap=True)
+        sys.exit(EXIT_BAD_INPUT if isinstance(error, InputError) else EXIT_MACHINE)
+    except MemoryError:
+        console(stderr=True).print("error: out of memory; use a smaller fabric or workload")
+        sys.exit(EXIT_MACHINE)
+    except KeyboardInterrupt:
+        sys.exit(EXIT_INTERRUPTED)

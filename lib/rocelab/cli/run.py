@@ -1,0 +1,92 @@
+"""rocelab run and rocelab render."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import rocelab
+from rocelab.cli.common import EXIT_FAILED, EXIT_INTERRUPTED, LabArgument, Settings, console
+
+
+def run(
+    lab: LabArgument,
+    sim: Annotated[bool, typer.Option("--sim", help="Run in memory: the same result, faster, on any OS.")] = False,
+    or_sim: Annotated[bool, typer.Option("--or-sim", help="Fall back to --sim where live mode cannot run.")] = False,
+    settings: Settings = None,
+    config_db: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Take each switch's QoS from DIR/<node>/config_db.json."),
+    ] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Draw other UDP ports, paths and marks.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="For result.json; results/<lab> by default.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print result.json and nothing else.")] = False,
+    no_baseline: Annotated[bool, typer.Option("--no-baseline", help="Skip the runs that slowdown needs.")] = False,
+    pcap: Annotated[bool, typer.Option("--pcap", help="Capture every link into <out>/pcap.")] = False,
+    pcap_node: Annotated[
+        list[str] | None, typer.Option(metavar="NODE", help="Capture only this node's links. Repeatable.")
+    ] = None,
+    snaplen: Annotated[int, typer.Option(metavar="BYTES", help="Keep this much of each captured frame.")] = 65_535,
+) -> None:
+    """Bring a lab up, replay its workload, report, and take it down."""
+    from rocelab.cli.watching import watching
+    from rocelab.lab.files import writing_to
+    from rocelab.report.terminal import show_result
+    from rocelab.runtime.requirements import obstacle
+
+    began_s = time.monotonic()
+    errors = console(stderr=True)
+    extra = [] if config_db is None else [f"config.config_db={json.dumps(str(config_db), ensure_ascii=False)}"]
+    loaded = rocelab.load_lab(lab, settings=[*(settings or []), *extra], seed=seed)
+    folder = out or Path("results", loaded.name)
+    with writing_to(folder):  # find out now, not after the run
+        probe = folder / ".writable"
+        probe.touch()
+        probe.unlink()
+    if or_sim and not sim and (reason := obstacle()):
+        errors.print(f"Live mode cannot run here: {reason}.\nRunning with --sim instead.", style="yellow")
+        sim = True
+    captures = folder / "pcap" if pcap or pcap_node else None
+    with watching(errors) as watcher:
+        result = rocelab.run(
+            loaded,
+            sim=sim,
+            baseline=not no_baseline,
+            pcap=captures,
+            pcap_nodes=pcap_node or (),
+            snaplen=snaplen,
+            progress=watcher,
+        )
+    with writing_to(folder):
+        result.save(folder / "result.json")
+
+    if as_json:
+        sys.stdout.write(result.to_json())
+    else:
+        show_result(console(), result.data)
+        wrote = f"{folder / 'result.json'}" + (f" and {captures}/" if captures else "")
+        console().print(
+            f"\nWrote {wrote} (digest {result.digest[:12]}, {time.monotonic() - began_s:.1f} s)",
+            soft_wrap=True,
+        )
+    if not result.passed:
+        raise typer.Exit(EXIT_INTERRUPTED if result["interrupted"] else EXIT_FAILED)
+
+
+def render(
+    lab: LabArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")],
+    settings: Settings = None,
+) -> None:
+    """Write the containerlab file and each switch's config_db.json and frr.conf."""
+    loaded = rocelab.load_lab(lab, settings=settings or [])
+    for path in rocelab.render(loaded, out):
+        if path.suffix.startswith(".bak"):
+            console().print(f"Kept your edited file as {path}", style="yellow", soft_wrap=True)
+    switches = "1 switch" if len(loaded.switches) == 1 else f"{len(loaded.switches)} switches"
+    console().print(f"Wrote {out / loaded.name}.clab.yml, and beside it the configs of {switches}", soft_wrap=True)

@@ -1,0 +1,172 @@
+"""A result for the terminal: tables, the pause tree, and what happened in words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+from rich.tree import Tree
+
+from rocelab.analysis.explain import count, show_root
+from rocelab.fabric.model import show_nodes
+from rocelab.units import show_bytes, show_us
+
+Run = dict[str, Any]
+
+MAX_ROWS = 12
+MAX_ROOTS = 3
+MAX_BRANCHES = 8
+_MODES = {
+    "live": "live: real frames on veth wires, routes from FRR",
+    "sim": "sim: in memory, computed routes",
+}
+_TOTALS = {
+    "drops": "drops",
+    "pause_frames": "pause frames",
+    "ecn_marks": "ECN marks",
+    "cnps": "CNPs",
+    "retransmits": "retransmits",
+}
+
+
+def show_result(console: Console, result: Run) -> None:
+    console.print(Text.assemble((result["lab"], "bold"), f" ({_MODES[result['mode']]}), seed {result['seed']}"))
+    runs = [result, *result["compare"].values()]
+    for run in runs:
+        _show_run(console, run)
+    if len(runs) > 1:
+        _heading(console, "side by side")
+        console.print(_comparison(runs))
+    if result["expectations"]:
+        _heading(console, "expectations")
+        for entry in result["expectations"]:
+            verdict = ("ok    ", "green") if entry["passed"] else ("FAILED", "bold red")
+            actual = "no value" if entry["actual"] is None else str(entry["actual"]).lower()
+            console.print(Text.assemble(verdict, f" {entry['path']}: {entry['expected']} (got {actual})"))
+
+
+def _heading(console: Console, title: str) -> None:
+    console.print()
+    console.rule(Text(title, "bold"), align="left", style="dim")
+
+
+def _table(columns: Iterable[str], rows: list[list[str]], left: int = 1) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for position, column in enumerate(columns):
+        table.add_column(Text(column), justify="left" if position < left else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    return table
+
+
+def _more(console: Console, total: int, shown: int, noun: str) -> None:
+    if total > shown:
+        console.print(Text(f"and {count(total - shown, f'more {noun}')} in result.json", "dim"))
+
+
+def _time(time_us: float | None) -> str:
+    return "unfinished" if time_us is None else show_us(time_us) if time_us else "0"
+
+
+def _slowdown(workload: Run) -> str:
+    return "-" if workload["slowdown"] is None else f"{workload['slowdown']:.2f}x"
+
+
+def _show_run(console: Console, run: Run) -> None:
+    _heading(console, run["config"])
+    rows = [
+        [
+            name,
+            workload["kind"],
+            show_bytes(workload["bytes"]),
+            _time(workload["time_us"]),
+            _slowdown(workload),
+            _time(workload["hol_blocked_us"]),
+            f"{workload['drops']:,}",
+            f"{workload['busbw_gbs']:.2f}" if workload.get("busbw_gbs") else "-",
+        ]
+        for name, workload in list(run["workloads"].items())[: 2 * MAX_ROWS]
+    ]
+    columns = ("workload", "kind", "data", "time", "slowdown", "HOL blocked", "drops", "busbw GB/s")
+    console.print(_table(columns, rows, left=2))
+    _more(console, len(run["workloads"]), len(rows), "workload")
+    console.print(Text("\n" + ", ".join(f"{label} {run['totals'][key]:,}" for key, label in _TOTALS.items())))
+    if run["drops"]:
+        console.print()
+        console.print(_drops(run["drops"][:MAX_ROWS]))
+        _more(console, len(run["drops"]), MAX_ROWS, "place")
+    roots = run["spreading"]["roots"]
+    for position in range(min(len(roots), MAX_ROOTS)):
+        console.print()
+        console.print(_pause_tree(run["spreading"], position))
+    _more(console, len(roots), MAX_ROOTS, "root")
+    console.print(Text("\n" + run["summary"], "bold" if run["outcome"] == "finished" else "bold red"))
+    for note in run["notes"]:
+        console.print(Text(f"Note: {note}", "yellow"))
+    for reason in run["not_reproducible_because"]:
+        console.print(Text(f"Not reproducible: {reason}", "yellow"))
+
+
+def _drops(drops: list[Run]) -> Table:
+    rows = [
+        [
+            f"{drop['node']} {drop['port']}",
+            f"queue {drop['queue']}, to {drop['peer']}"
+            if drop["direction"] == "egress"
+            else f"PG {drop['priority_group']}, from {drop['peer']}",
+            drop["reason"].replace("_", " "),
+            f"{drop['packets']:,}",
+            _time(drop["first_us"]),
+        ]
+        for drop in drops
+    ]
+    return _table(("dropped at", "in", "reason", "packets", "first at"), rows, left=3)
+
+
+def _pause_tree(spreading: Run, position: int) -> Tree:
+    root = spreading["roots"][position]
+    span = f", {_time(root['first_us'])} to {_time(root['last_us'])}"
+    tree = Tree(Text.assemble("Pauses from ", (show_root(root), "bold red"), span), guide_style="dim")
+    children: dict[int | None, list[int]] = {}
+    for number, branch in enumerate(spreading["tree"]):
+        if branch["root"] == position:
+            children.setdefault(branch["parent"], []).append(number)
+
+    def grow(parent: Tree, numbers: list[int]) -> None:
+        # Hosts that one switch paused share a line; a paused switch gets its own, for what it paused in turn.
+        lines: dict[int | str, list[int]] = {}
+        for number in numbers:
+            branch = spreading["tree"][number]
+            lines.setdefault(branch["node"] if branch["peer"].startswith("host") else number, []).append(number)
+        ranked = sorted(lines.values(), key=lambda line: -max(spreading["tree"][n]["paused_us"] for n in line))
+        for line in ranked[:MAX_BRANCHES]:
+            grow(parent.add(_pause_line([spreading["tree"][n] for n in line])), children.get(line[0], []))
+        if len(ranked) > MAX_BRANCHES:
+            parent.add(Text(f"and {len(ranked) - MAX_BRANCHES} more", "dim"))
+
+    grow(tree, children.get(None, []))
+    return tree
+
+
+def _pause_line(branches: list[Run]) -> Text:
+    peers = show_nodes(sorted({branch["peer"] for branch in branches}, key=lambda name: (len(name), name)))
+    longest = ("up to " if len(branches) > 1 else "") + _time(max(branch["paused_us"] for branch in branches))
+    frames = sum(branch["pause_frames"] for branch in branches)
+    return Text.assemble(f"{branches[0]['node']} paused ", (peers, "bold"), f" for {longest} ({frames:,} XOFF)")
+
+
+def _comparison(runs: list[Run]) -> Table:
+    rows = [["outcome", *(run["outcome"].replace("_", " ") for run in runs)]]
+    for name in list(runs[0]["workloads"])[:MAX_ROWS]:
+        entries = [run["workloads"][name] for run in runs]
+        rows.append([f"{name}: time", *(_time(entry["time_us"]) for entry in entries)])
+        if any(entry["hol_blocked_us"] for entry in entries):
+            rows.append([f"{name}: slowdown", *map(_slowdown, entries)])
+            rows.append([f"{name}: HOL blocked", *(_time(entry["hol_blocked_us"]) for entry in entries)])
+    rows += [[label, *(f"{run['totals'][key]:,}" for run in runs)] for key, label in _TOTALS.items()]
+    rows.append(["paused ports", *(str(run["spreading"]["paused_ports"]) for run in runs)])
+    return _table(["", *(run["config"] for run in runs)], rows)

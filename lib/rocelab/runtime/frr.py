@@ -1,0 +1,66 @@
+"""Runs zebra and bgpd in a switch's namespaces."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from rocelab.errors import MachineError
+from rocelab.runtime import frr_packages, linux
+from rocelab.runtime.sandbox import FRR_ROOT, Namespaces
+
+START_TIMEOUT_S = 60
+
+
+def _hide_state() -> None:
+    """FRR keeps crash logs and state in places that are compiled in."""
+    linux.unshare(linux.CLONE_NEWNS)
+    for folder in ("/var/tmp", "/var/lib"):
+        linux.mount_tmpfs(Path(folder))
+
+
+class Frr:
+    def __init__(self, name: str, namespaces: Namespaces, config: str) -> None:
+        self.name = name
+        self.namespaces = namespaces
+        self.log = namespaces.folder / "run/frr/frr.log"
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        (namespaces.folder / "etc/frr/frr.conf").write_text(config)
+        (namespaces.folder / "etc/frr/vtysh.conf").write_text(
+            "service integrated-vtysh-config\nusername root nopassword\n"
+        )
+
+    def launch(self, program: str) -> None:
+        command = [f"{FRR_ROOT}/usr/bin/vtysh", "--boot"]
+        if program != "vtysh":
+            daemon = f"{frr_packages.daemon_folder(FRR_ROOT)}/{program}"
+            command = [daemon, "--user", "root", "--group", "root", "--vty_port", "0", "--log", "stdout"]
+            command += ["--log-level", "warnings"]
+        with self.log.open("ab") as log:
+            env = {"PATH": os.defpath} | frr_packages.environment(FRR_ROOT)
+            self.processes[program] = self.namespaces.spawn(command, env, log, _hide_state)
+
+    def is_ready(self, program: str) -> bool:
+        status = self.processes[program].poll()
+        if status is not None and (status or program != "vtysh"):
+            raise MachineError(f"FRR's {program} ended with status {status} on {self.name}:\n{self.last_words()}")
+        return status == 0 or (self.namespaces.folder / f"run/frr/{program}.vty").exists()
+
+    def last_words(self) -> str:
+        return "\n".join(self.log.read_text(errors="replace").splitlines()[-8:])
+
+
+def start_all(switches: Mapping[str, Frr], idle: Callable[[float], None]) -> None:
+    """Each step on every switch at once. `idle` is called while waiting, with the share done."""
+    programs = ("zebra", "bgpd", "vtysh")
+    for step, program in enumerate(programs):
+        for frr in switches.values():
+            frr.launch(program)
+        deadline = time.monotonic() + START_TIMEOUT_S
+        while waiting := [frr for frr in switches.values() if not frr.is_ready(program)]:
+            if time.monotonic() > deadline:
+                raise MachineError(f"FRR's {program} did not start on {waiting[0].name}:\n{waiting[0].last_words()}")
+            idle((step + 1 - len(waiting) / len(switches)) / len(programs))

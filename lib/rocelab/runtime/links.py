@@ -1,0 +1,123 @@
+"""The lab's interfaces, through pyroute2.
+
+A port is two interfaces in its node. `ethN` is the wire, and belongs to the engine. `EthernetN` is the twin
+that the kernel and FRR see; its far end, `pN`, lies in the lab's own namespace.
+"""
+
+from __future__ import annotations
+
+import os
+import socket
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from ipaddress import IPv4Address
+from pathlib import Path
+from typing import Any
+
+from pyroute2 import IPRoute
+
+from rocelab.engine.settings import Route
+from rocelab.fabric.model import Fabric, Node, Port, show_mac
+from rocelab.runtime import linux
+
+WIRE_MTU = 9216
+_IFF_LOWER_UP = 0x1_0000
+_MAIN_TABLE = 254
+_UNICAST = 1
+
+
+def _sysctl(name: str, value: int) -> None:
+    path = Path("/proc/sys/net", name)
+    if path.exists():  # a kernel may lack IPv6
+        path.write_text(str(value))
+
+
+def _silence() -> None:
+    """No interface should speak unasked."""
+    for scope in ("all", "default"):
+        _sysctl(f"ipv6/conf/{scope}/disable_ipv6", 1)
+        _sysctl(f"ipv4/conf/{scope}/rp_filter", 0)
+
+
+class Links:
+    def __init__(self, fabric: Fabric, net_fds: Mapping[str, int]) -> None:
+        self.fabric = fabric
+        self.net_fds = net_fds
+        self.home_fd = os.open("/proc/self/ns/net", os.O_RDONLY)
+        self.wire_indexes: dict[int, int] = {}  # by port number
+        self.hub_indexes: dict[int, int] = {}
+        self.twin_indexes: dict[int, int] = {}
+
+    @contextmanager
+    def netlink(self, node: str | None) -> Iterator[Any]:
+        with linux.inside(self.home_fd if node is None else self.net_fds[node]), IPRoute() as netlink:
+            yield netlink
+
+    def create_wires(self) -> None:
+        for fd in self.net_fds.values():
+            with linux.inside(fd):
+                _silence()
+        with self.netlink(None) as netlink:
+            for near, far in zip(self.fabric.ports[::2], self.fabric.ports[1::2], strict=True):
+                ends = [{"ifname": port.wire, "net_ns_fd": self.net_fds[port.node]} for port in (near, far)]
+                netlink.link("add", kind="veth", peer=ends[1], **ends[0])
+
+    def furnish(self, node: Node) -> None:
+        """Give a node whose wires exist its twins, addresses and, for a host, its default route."""
+        _silence()
+        with self.netlink(None) as netlink:
+            for port in node.ports:
+                twin = {
+                    "ifname": port.name,
+                    "net_ns_fd": self.net_fds[node.name],
+                    "address": show_mac(port.mac),
+                }
+                netlink.link("add", kind="veth", ifname=f"p{port.number}", mtu=WIRE_MTU, state="up", peer=twin)
+                self.hub_indexes[port.number] = socket.if_nametoindex(f"p{port.number}")
+        with self.netlink(node.name) as netlink:
+            _silence()
+            _sysctl("ipv4/ip_forward", int(node.role != "host"))
+            netlink.link("set", index=1, state="up")
+            if node.loopback:
+                netlink.addr("add", index=1, address=str(node.loopback), prefixlen=32)
+            for port in node.ports:
+                wire = self.wire_indexes[port.number] = socket.if_nametoindex(port.wire)
+                twin_index = self.twin_indexes[port.number] = socket.if_nametoindex(port.name)
+                netlink.link("set", index=wire, mtu=WIRE_MTU, arp=False, state="up")
+                netlink.link("set", index=twin_index, mtu=9100, state="up")
+                netlink.addr("add", index=twin_index, address=str(port.address), prefixlen=31)
+                linux.stop_checksum_offload(port.name)
+            if node.role == "host":
+                netlink.route("add", dst="0.0.0.0/0", gateway=str(self.fabric.peer(node.ports[0]).address))
+
+    def set_wire(self, link: int, up: bool) -> None:
+        port = self.fabric.ports[2 * link]
+        with self.netlink(port.node) as netlink:
+            netlink.link("set", index=self.wire_indexes[port.number], state="up" if up else "down")
+
+    def set_twins(self, link: int, up: bool) -> None:
+        """Give or take the carrier that FRR sees."""
+        with self.netlink(None) as netlink:
+            for number in (2 * link, 2 * link + 1):
+                netlink.link("set", index=self.hub_indexes[number], state="up" if up else "down")
+
+    def dead_wires(self, node: Node) -> set[int]:
+        """The links of this node that have no carrier."""
+        with self.netlink(node.name) as netlink:
+            alive = {link["index"] for link in netlink.link("dump") if link["flags"] & _IFF_LOWER_UP}
+        return {port.link for port in node.ports if self.wire_indexes[port.number] not in alive}
+
+    def routes(self, switch: Node, down_links: frozenset[int]) -> list[Route]:
+        """What the kernel would forward by, as port indexes."""
+        ports: dict[int, Port] = {self.twin_indexes[port.number]: port for port in switch.ports}
+        best: dict[tuple[int, int], tuple[int, tuple[int, ...]]] = {}
+        with self.netlink(switch.name) as netlink:
+            for route in netlink.route("dump", family=socket.AF_INET, table=_MAIN_TABLE):
+                indexes = [hop["oif"] for hop in route.get("multipath") or ()] or [route.get("oif")]
+                hops = [ports[index] for index in indexes if index in ports and route["type"] == _UNICAST]
+                live = tuple(sorted(port.index for port in hops if port.link not in down_links))
+                if live or route["type"] != _UNICAST:  # a blackhole has no ports
+                    prefix = int(IPv4Address(route.get("dst") or 0)), route["dst_len"]
+                    choice = route.get("priority") or 0, live
+                    best[prefix] = min(best.get(prefix, choice), choice)
+        return sorted(Route(*prefix, live) for prefix, (_, live) in best.items())

@@ -1,0 +1,146 @@
+"""A running fabric as the engine's network: real wires, and the routes that FRR installed."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from rocelab.engine._core import Engine
+from rocelab.errors import MachineError
+from rocelab.fabric.model import Fabric, Port, show_nodes
+from rocelab.fabric.routes import compute_routes
+from rocelab.runtime import linux
+from rocelab.runtime.links import Links
+from rocelab.runtime.network import LinkState
+from rocelab.runtime.pump import Pump
+from rocelab.runtime.wires import Wires
+
+CONVERGENCE_TIMEOUT_S = 120
+QUIET_S = 5.0  # routes that differ from the computed ones count as settled after this long unchanged
+_POLL_S = 0.02
+
+
+class LiveNetwork:
+    mode = "live"
+    slice_events = 20_000
+
+    def __init__(self, fabric: Fabric, links: Links) -> None:
+        self.fabric = fabric
+        self.links = links
+        self.wires = Wires(fabric, links.net_fds, links.wire_indexes)
+        self.pump = Pump(fabric, self.wires, links.net_fds)
+        self.held_down: frozenset[int] = frozenset()
+        self.dead: dict[str, set[int]] = {}  # wires without carrier, by switch
+        self.state = LinkState(frozenset(), {})
+        self.settled: LinkState | None = None
+        self.changed_at_s = time.monotonic()
+        self.as_computed = True
+        self.engine: Engine | None = None
+        self.disturbances: dict[str, None] = {}
+        self.cpus = os.sched_getaffinity(0)
+
+    def refresh(self) -> None:
+        """Read again the links and routes of the switches that the kernel has reported on."""
+        changed, self.pump.changed = self.pump.changed, set()
+        self.dead |= {name: self.links.dead_wires(self.fabric.nodes[name]) for name in changed}
+        down_links = self.held_down.union(*self.dead.values())
+        for link in down_links ^ self.state.down_links:
+            self.links.set_twins(link, up=link not in down_links)
+            changed |= {self.fabric.ports[2 * link + end].node for end in (0, 1)} & self.dead.keys()
+        routes = self.state.routes | {name: self.links.routes(self.fabric.nodes[name], down_links) for name in changed}
+        if LinkState(down_links, routes) != self.state:
+            self.state = LinkState(down_links, routes)
+            self.changed_at_s = time.monotonic()
+
+    def converge(self, first_time: bool = False, idle: Callable[[float], None] = lambda done: None) -> LinkState:
+        """The virtual clock holds while FRR works."""
+        deadline_s = time.monotonic() + CONVERGENCE_TIMEOUT_S
+        expected = LinkState(frozenset([-1]), {})
+        while True:
+            self.pump.turn(0)
+            self.refresh()
+            if expected.down_links != self.state.down_links:
+                expected = LinkState(self.state.down_links, compute_routes(self.fabric, self.state.down_links))
+            behind = [name for name, routes in expected.routes.items() if self.state.routes[name] != routes]
+            quiet = not first_time and time.monotonic() - self.changed_at_s > QUIET_S
+            if not behind or quiet:
+                self.as_computed = not behind
+                self.settled = self.state
+                return self.state
+            if time.monotonic() > deadline_s:
+                raise MachineError(f"BGP did not converge on {show_nodes(behind)} in {CONVERGENCE_TIMEOUT_S} s")
+            idle(1 - len(behind) / len(expected.routes))
+            pause_until_s = time.monotonic() + 5 * _POLL_S  # reading tables is slow, so let changes gather
+            while time.monotonic() < pause_until_s:
+                self.pump.turn(_POLL_S)
+
+    def settle(self, down_links: frozenset[int]) -> LinkState:
+        for link in down_links ^ self.held_down:
+            self.links.set_wire(link, up=link not in down_links)
+            self.pump.changed |= {self.fabric.ports[2 * link + end].node for end in (0, 1)} & self.dead.keys()
+        self.held_down = down_links
+        state = self.converge()
+        self.note_state()
+        return state
+
+    def note_state(self) -> None:
+        for link in sorted(self.state.down_links - self.held_down):
+            near, far = self.fabric.ports[2 * link : 2 * link + 2]
+            self.disturbances[f"the link between {near.node} and {far.node} was down, unplanned"] = None
+        if not self.as_computed:
+            self.disturbances["FRR's routes were not those that the lab's config gives"] = None
+
+    @contextmanager
+    def carrying(self, engine: Engine) -> Iterator[list[str]]:
+        self.engine = engine
+        self.disturbances = {}
+        self.note_state()
+        engine.attach_wires(self.wires.ends, partial(self.recover, engine))
+        self.pump.take_in = partial(self.take_in, engine)
+        reasons: list[str] = []
+        try:
+            self.pin()
+            yield reasons
+        finally:
+            os.sched_setaffinity(0, self.cpus)
+            self.pump.take_in = lambda port, frame: None
+            self.engine = None
+            reasons += self.disturbances
+
+    def pin(self) -> None:
+        """The kernel keeps frames in order only per CPU, and a marker proves loss only if it stays behind."""
+        os.sched_setaffinity(0, {linux.current_cpu()})
+
+    def serve(self) -> LinkState | None:
+        os.sched_setaffinity(0, self.cpus)
+        self.pump.turn(0)
+        for port, _, frame in self.engine.take_outbox() if self.engine else ():
+            self.pump.to_twin(self.fabric.ports[port], frame)
+        self.refresh()
+        change = None
+        if self.state != self.settled:
+            self.disturbances["a link or a route changed during the run, unplanned"] = None
+            change = self.converge()
+        self.pin()
+        return change
+
+    def take_in(self, engine: Engine, port: Port, frame: bytes) -> None:
+        if engine.inject(port.number, frame):
+            self.disturbances[f"{port.node} {port.name} took in frames that the workload did not send"] = None
+
+    def recover(
+        self, engine: Engine, number: int, sent: bytes, written: bool, other: tuple[bytes, bytes] | None
+    ) -> bytes | None:
+        port = self.fabric.ports[number]
+        arrived = self.wires.recover(port, sent, other) if written else None
+        if arrived is None and not self.wires.has_carrier(port):
+            engine.set_link(number, False)
+            engine.halt()
+            self.pump.changed |= {port.node, self.fabric.peer(port).node} & self.dead.keys()
+        elif arrived != sent:
+            verb = "lost" if arrived is None else "changed"
+            self.disturbances[f"the wire from {port.node} to {self.fabric.peer(port).node} {verb} frames"] = None
+        return arrived

@@ -1,0 +1,51 @@
+"""What a run needs of the world around the engine, and the version of it that is only memory."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Protocol
+
+from rocelab.engine._core import Engine
+from rocelab.fabric.model import Fabric
+from rocelab.fabric.routes import Routes, compute_routes
+
+
+@dataclass(frozen=True)
+class LinkState:
+    down_links: frozenset[int]
+    routes: Routes
+
+
+class Network(Protocol):
+    mode: str
+    slice_events: int  # how long the engine may run between calls of `serve`
+
+    def settle(self, down_links: frozenset[int]) -> LinkState:
+        """Hold exactly these links down, and wait until routing has converged."""
+
+    def carrying(self, engine: Engine) -> AbstractContextManager[list[str]]:
+        """Carry the engine's frames. The list ends up with the reasons why the run may not repeat."""
+
+    def serve(self) -> LinkState | None:
+        """See to what happens outside the engine. Returns the new state after an unplanned change."""
+
+
+class InMemory:
+    mode = "sim"
+    slice_events = 500_000
+
+    def __init__(self, fabric: Fabric) -> None:
+        self.fabric = fabric
+        self.state: LinkState | None = None
+
+    def settle(self, down_links: frozenset[int]) -> LinkState:
+        if self.state is None or self.state.down_links != down_links:
+            self.state = LinkState(down_links, compute_routes(self.fabric, down_links))
+        return self.state
+
+    def carrying(self, engine: Engine) -> AbstractContextManager[list[str]]:
+        return nullcontext([])
+
+    def serve(self) -> LinkState | None:
+        return None
