@@ -89,7 +89,7 @@ def run(
     if sim:
         return Result(run_experiment(plan, InMemory(plan.fabric), options, progress))
     with LiveLab(plan, progress) as live:
-        return Result(live.run(plan, options))
+        return Result(live.run(plan, options, progress))
 
 
 _EXAMPLE = "{kind: flow, from: host1, to: host2, size: 10MB}"

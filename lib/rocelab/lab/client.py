@@ -59,7 +59,7 @@ class LiveLab:
         self.connection = Connection(ours.detach())
         try:
             self.connection.send(("up", self.plan, frr_packages.find_root()))
-            self.answer(abandon=True)
+            self.answer(self.watcher, abandon=True)
         except BaseException:
             self.__exit__()
             raise
@@ -72,7 +72,7 @@ class LiveLab:
         self.process.kill()
         self.process.wait()
 
-    def answer(self, abandon: bool = False) -> Any:
+    def answer(self, watcher: Watcher = unwatched, abandon: bool = False) -> Any:
         """If the watcher says stop, ask for what there is so far, or with `abandon` raise KeyboardInterrupt."""
         stopping = False
         while True:
@@ -84,19 +84,19 @@ class LiveLab:
                 raise value
             if kind != "progress":
                 return value
-            if not self.watcher(value) and not stopping:
+            if not watcher(value) and not stopping:
                 if abandon:
                     raise KeyboardInterrupt
                 stopping = True
                 self.connection.send(("stop",))
 
-    def run(self, plan: Plan, options: Options) -> dict[str, Any]:
+    def run(self, plan: Plan, options: Options, watcher: Watcher = unwatched) -> dict[str, Any]:
         self.connection.send(("run", plan, options))
         if options.capture is not None:
             folder_fd = os.open(options.capture.folder, os.O_RDONLY)
             send_handle(self.connection, folder_fd, 0)
             os.close(folder_fd)
-        return dict(self.answer())
+        return dict(self.answer(watcher))
 
     def execute(self, node: str, command: Sequence[str], **options: Any) -> subprocess.CompletedProcess[Any]:
         """Run a command in a node. `options` are those of subprocess.run."""

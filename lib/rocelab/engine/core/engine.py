@@ -20,7 +20,7 @@ if not cython.compiled:
     from .buffer import Pool
     from .clock import Clock
     from .deadlock import Deadlocks
-    from .frames import bytes_of, read_frame
+    from .frames import bytes_of, read_frame, stamp
     from .graph import Graph
     from .ledger import Ledger
     from .link import Node, Port
@@ -72,6 +72,7 @@ class Engine:
     @cython.cfunc
     def hand_over(self, port: Port, packet: Packet) -> None:
         """A packet has reached software outside the engine."""
+        stamp(packet, port.peer)  # without wires, nothing has written the marks into the bytes
         self.outbox.append((port.number, self.clock.now_ps, bytes_of(packet)))
         self.ledger.deliver(packet)
 

@@ -1,0 +1,84 @@
+"""What the tests share: small labs, and the tools that judge them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+import yaml
+
+import rocelab
+from rocelab.lab.loading import load_plan
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+CLI = [sys.executable, "-m", "rocelab"]
+STAR = {"kind": "star", "hosts": 5, "speed": "100G", "delay": "1us"}
+CLOS = {"kind": "leaf-spine", "leaves": 2, "spines": 2, "hosts_per_leaf": 3, "speed": "100G", "cable": "5m"}
+
+
+def unavailable(reason):
+    if os.environ.get("CI"):
+        pytest.fail(f"{reason}, and CI must run this test")
+    pytest.skip(reason)
+
+
+def tool(name):
+    return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/sbin") or unavailable(f"{name} is not installed")
+
+
+def shared(path):
+    if not (SHARED / path).exists():
+        pytest.skip(f"../shared/{path} is other people's work, kept outside the project, and is not here")
+    return SHARED / path
+
+
+def flow(source="host2", target="host1", size="1MB", name="f", **more):
+    return {"name": name, "kind": "flow", "from": source, "to": target, "size": size, **more}
+
+
+def incast(sources="host2-5", target="host1", size="2MB", name="burst", **more):
+    return {"name": name, "kind": "incast", "from": sources, "to": target, "size": size, **more}
+
+
+def write_lab(folder, *workload, topology=STAR, config="lossless", **more):
+    path = Path(folder) / "test.yml"
+    lab = {"topology": topology, "config": config, "workload": list(workload), **more}
+    path.write_text(yaml.safe_dump(lab, sort_keys=False))
+    return path
+
+
+def plan_of(*workload, **lab):
+    with tempfile.TemporaryDirectory() as folder:
+        return load_plan(write_lab(folder, *workload, **lab))
+
+
+def sim(*workload, baseline=False, pcap=None, **lab):
+    return rocelab.run(rocelab.Lab(plan_of(*workload, **lab)), sim=True, baseline=baseline, pcap=pcap)
+
+
+def pfc_only(**changes):
+    return {"extends": "pfc-only", **changes}
+
+
+def tight(base="pfc-only", **changes):
+    """A small alpha, so that a megabyte is enough to pause."""
+    return {"extends": base, **changes, "buffer": {"alpha": "1/256", **changes.get("buffer", {})}}
+
+
+def drop_places(result):
+    return {(drop["node"], drop["port"], drop["direction"], drop["reason"]) for drop in result["drops"]}
+
+
+def edit_json(path, change):
+    data = json.loads(path.read_text())
+    change(data)
+    path.write_text(json.dumps(data))
+
+
+def cli(*arguments, cwd, **options):
+    command = [*CLI, *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=300, check=False, **options)
