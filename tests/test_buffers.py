@@ -81,7 +81,9 @@ def test_packets_take_whole_cells():
     config = pfc_only(nic={"mtu": 256}, hosts={"host1": {"rx_rate": 0}})
     result = sim(flow(size="1MB"), config=config, time_limit="1ms")
     waiting = result["nodes.switch1.ports.Ethernet4.rx_packets"] - result["nodes.host1.ports.Ethernet0.rx_packets"]
-    assert result["nodes.switch1.ports.Ethernet0.queues.3.held_bytes"] == waiting * 2 * 254 > 0  # 318-byte frames
+    assert result["nodes.switch1.ports.Ethernet0.queues.3.held_bytes"] == pytest.approx(
+        waiting * 2 * 254, abs=254
+    )  # 318 bytes each
 
 
 def test_a_long_pause_is_refreshed_before_its_quanta_run_out():

@@ -14,7 +14,7 @@ from support import STAR, flow, incast, sim, tight, tool, write_lab
 FIELDS = ["frame.time_epoch", "eth.dst", "ip.src", "ip.dsfield.ecn", "ip.checksum.status", "infiniband.bth.opcode"]
 FIELDS += ["infiniband.aeth.syndrome", "infiniband.reth.dmalen", "macc.cbfc.pause_time.c3", "_ws.malformed"]
 # Marks, pauses and a little loss, so that every kind of frame occurs.
-BUSY = tight("lossless", ecn={"kmin": "300KB", "kmax": "600KB"}, buffer={"headroom": "20KB"})
+BUSY = tight("lossless", ecn={"kmin": "700KB", "kmax": "900KB"}, buffer={"headroom": "10KB"})
 
 
 def decode(path):

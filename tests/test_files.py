@@ -98,7 +98,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}x]\n"
     [
         ("", "is empty"),
         (LAB.encode("utf-16"), "save it as UTF-8"),
-        ("a: " + "[" * 100_000, "nested deeper"),
+        ("a: " + "[" * 100_000, "nested deeper|nesting depth"),
         (BOMB, "expands past the limit"),
         ("a: &a [*a]", "expands past the limit"),
         ("#" * 5_000_000, "larger than the limit"),

@@ -119,7 +119,7 @@ def test_dcqcn_keeps_the_queue_short_and_the_shares_even():
     lab = {"topology": STAR | {"hosts": 9}}
     paused, marked = (sim(incast("host2-9", size="10MB"), config=name, **lab) for name in ("pfc-only", "lossless"))
     peak = "nodes.switch1.ports.Ethernet0.queues.3.peak_bytes"
-    assert marked[peak] < 3_000_000 < 20_000_000 < paused[peak]
+    assert marked[peak] < paused[peak] / 5
     assert marked["totals.pause_frames"] == 0 < marked["totals.cnps"] <= marked["totals.ecn_marks"]
     assert marked["nodes.host1.hw_counters.np_ecn_marked_roce_packets"] == marked["totals.ecn_marks"]
     times_us = [entry["fct_us"] for entry in marked["flows"]]

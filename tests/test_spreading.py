@@ -85,7 +85,7 @@ class Detours(InMemory):
 
 
 def bounce(watchdog):
-    topology = CLOS | {"leaves": 4, "hosts_per_leaf": 1}
+    topology = CLOS | {"leaves": 4, "hosts_per_leaf": 1, "host_links": {"speed": "400G"}}
     config = tight(watchdog=watchdog, nic={"timeout": 18})
     plan = plan_of(
         flow("host1", "host3", "20MB", "a"), flow("host2", "host4", "20MB", "b"), topology=topology, config=config

@@ -121,7 +121,7 @@ def _from_files(fabric: Fabric, switch: Node, spec: SwitchSpec, folder: Path, no
             "modelled; render it again or remove the file"
         )
     for table, expected in routing_tables(fabric, switch).items():
-        if data.get(table) != expected:
+        if data.get(table, {}) != expected:
             notes.append(f"changes to {table} are not modelled; addresses and routing follow the topology")
     try:
         generated = config_db(fabric, switch, spec)

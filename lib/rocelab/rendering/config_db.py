@@ -34,7 +34,8 @@ def config_db(fabric: Fabric, switch: Node, spec: SwitchSpec) -> Tables:
         for port in switch.ports
     }
     tables: Tables = {"DEVICE_METADATA": {"localhost": metadata}, "PORT": ports}
-    tables |= routing_tables(fabric, switch) | qos_tables(spec, switch.ports)
+    tables |= {name: table for name, table in routing_tables(fabric, switch).items() if table}
+    tables |= qos_tables(spec, switch.ports)
     return tables | {"VERSIONS": {"DATABASE": {"VERSION": "version_202405_01"}}}
 
 
@@ -58,4 +59,4 @@ def routing_tables(fabric: Fabric, switch: Node) -> Tables:
                 "holdtime": str(HOLD_S),
                 "admin_status": "up",
             }
-    return {name: table for name, table in tables.items() if table}
+    return tables
