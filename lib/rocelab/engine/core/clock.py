@@ -24,8 +24,8 @@ def earlier(left: Event, right: Event) -> flag:
 @cython.cfunc
 @cython.inline
 def lane_of(delay_ps: i64) -> i64:
-    spread: u64 = delay_ps
-    return (spread * 2654435761 >> 20) & 255
+    spread: u64 = 2654435761
+    return (spread * delay_ps >> 20) & 255
 
 
 @cython.final

@@ -37,6 +37,7 @@ if not cython.compiled:
     from .nic import Nic
     from .queue import Queue
 
+BIT_PS_PER_BYTE_S = cython.declare(i64, 8 * 10**12)
 WRITE_FIRST = cython.declare(i64, 0x06)
 WRITE_MIDDLE = cython.declare(i64, 0x07)
 WRITE_LAST = cython.declare(i64, 0x08)
@@ -197,7 +198,7 @@ class QueuePair(Actor):
     @cython.cfunc
     def paced_ps(self) -> i64:
         """When the next packet may start, at the present rate."""
-        return self.last_send_ps + self.last_wire_bytes * 8_000_000_000_000 // self.control.rate_bps
+        return self.last_send_ps + self.last_wire_bytes * BIT_PS_PER_BYTE_S // self.control.rate_bps
 
     @cython.cfunc
     def restart_timer(self) -> None:
