@@ -1,4 +1,5 @@
 # make lab      bring up the demo fabric, replay its workload and report (LAB=name-or-path for another)
+# make down     stop it
 # make test     run the tests
 # make install  only set up: leaves .venv/bin/rocelab
 PYTHON ?= python3
@@ -6,17 +7,27 @@ LAB ?= victim
 
 ENGINE := $(wildcard lib/rocelab/engine/core/*.p* lib/rocelab/engine/*.pyx)
 
-.PHONY: lab test install lint lock clean
+.PHONY: lab down test install lint lock clean
 
 lab: install
-	@.venv/bin/rocelab run "$(LAB)" --or-sim
+	@if .venv/bin/rocelab doctor >/dev/null; then \
+		.venv/bin/rocelab up "$(LAB)" >/dev/null || exit; \
+		.venv/bin/rocelab run "$(LAB)"; code=$$?; \
+		echo; .venv/bin/rocelab status "$(LAB)"; \
+		echo "The command is .venv/bin/rocelab; \`make down\` stops the lab too."; exit $$code; \
+	else \
+		.venv/bin/rocelab run "$(LAB)" --or-sim; \
+	fi
+
+down: .venv/.engine
+	@.venv/bin/rocelab down "$(LAB)"
 
 test: install
 	@sh tools/system-packages.sh test
 	.venv/bin/pytest
 
 install: .venv/.engine
-	@test -x .venv/frr/usr/lib/frr/bgpd || .venv/bin/rocelab setup || echo "Going on without FRR: only --sim will work."
+	@.venv/bin/rocelab setup || echo "Going on without them: \`rocelab doctor\` says what works."
 
 lint: .venv/.engine
 	.venv/bin/ruff check .

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 import rocelab
-from rocelab.lab.client import LiveLab
+from rocelab.lab.client import temporary_lab
 from rocelab.lab.experiment import Options
 from rocelab.progress import unwatched
 from rocelab.report.pcap import Capture
@@ -26,7 +26,7 @@ MIXED = [
 
 @pytest.fixture(scope="module")
 def lab():
-    with LiveLab(plan_of(topology=CLOS)) as live:
+    with temporary_lab(plan_of(topology=CLOS)) as live:
         yield live
 
 
@@ -73,7 +73,7 @@ def test_the_digest_holds_with_every_core_busy(lab):
 
 def test_the_kernel_counts_every_frame_on_the_wire(lab):
     def received():
-        (link,) = json.loads(inside(lab, "host1", tool("ip"), "-json", "-stats", "link", "show", "eth1"))
+        (link,) = json.loads(inside(lab, "host1", "ip", "-json", "-stats", "link", "show", "eth1"))
         return link["stats64"]["rx"]["packets"], link["stats64"]["rx"]["bytes"]
 
     before = received()
@@ -83,7 +83,7 @@ def test_the_kernel_counts_every_frame_on_the_wire(lab):
 
 
 def test_frr_has_its_sessions_and_installs_ecmp(lab):
-    routes = json.loads(inside(lab, "leaf1", tool("ip"), "-json", "route", "show", "10.2.0.0/20"))
+    routes = json.loads(inside(lab, "leaf1", "ip", "-json", "route", "show", "10.2.0.0/20"))
     assert routes[0]["protocol"] == "bgp"
     assert sorted(hop["dev"] for hop in routes[0]["nexthops"]) == ["Ethernet12", "Ethernet16"]
 
@@ -142,22 +142,22 @@ def test_a_planned_fault_gives_the_digest_of_sim_and_is_undone(lab):
 def test_forwarding_follows_the_kernel_and_not_the_computed_routes(lab):
     usual = run(lab, flow("host4"))["flows.0.path.2"]
     other, gateway = ("spine2", "172.16.0.6") if usual == "spine1" else ("spine1", "172.16.0.4")
-    inside(lab, "leaf2", tool("ip"), "route", "add", "10.1.0.1/32", "via", gateway)
+    inside(lab, "leaf2", "ip", "route", "add", "10.1.0.1/32", "via", gateway)
     try:
         result = run(lab, flow("host4"))
     finally:
-        inside(lab, "leaf2", tool("ip"), "route", "del", "10.1.0.1/32")
+        inside(lab, "leaf2", "ip", "route", "del", "10.1.0.1/32")
     assert result[f"nodes.{other}.ports.Ethernet0.queues.3.tx_packets"] == 245
     assert not result["reproducible"]
 
 
 def test_a_wire_set_down_by_hand_is_routed_around(lab):
     usual = run(lab, flow("host4"))["flows.0.path.2"]
-    inside(lab, usual, tool("ip"), "link", "set", "eth1", "down")
+    inside(lab, usual, "ip", "link", "set", "eth1", "down")
     try:
         result = run(lab, flow("host4"))
     finally:
-        inside(lab, usual, tool("ip"), "link", "set", "eth1", "up")
+        inside(lab, usual, "ip", "link", "set", "eth1", "up")
     assert (result.outcome, result["reproducible"]) == ("finished", False)
     assert result["flows.0.path.2"] != usual
 

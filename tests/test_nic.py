@@ -75,7 +75,7 @@ def rates_gbps(nic, times_us):
         elif port == sender.number and frame[42] == 0x81:
             cnp_ps.append(time_ps)
 
-    run.engine.set_tap(tap)
+    run.engine.add_tap(tap)
     run.engine.start()
     run.engine.advance((max(times_us) + 100) * US)
     assert len(cnp_ps) == 1

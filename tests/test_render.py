@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 import rocelab
-from rocelab.runtime import frr_packages
+from rocelab.runtime import packages
 from rocelab.sonic.chips import CHIPS, Chip
 from rocelab.sonic.headroom import headroom_bytes
 from support import CLOS, STAR, cli, plan_of, shared, tool, unavailable, write_lab
@@ -63,13 +63,11 @@ def test_the_topology_passes_containerlabs_schema(rendered):
 
 
 def test_frr_accepts_its_config(rendered):
-    root = frr_packages.find_root() or unavailable("FRR is not installed")
+    vtysh = packages.find("vtysh") or unavailable("FRR is not installed")
 
     def check(path):
-        command = [root / "usr/bin/vtysh", "--config_dir", rendered, "--dryrun", "--inputfile", path]
-        return subprocess.run(
-            command, env=os.environ | frr_packages.environment(root), capture_output=True, check=False
-        )
+        command = [vtysh, "--config_dir", rendered, "--dryrun", "--inputfile", path]
+        return subprocess.run(command, env=os.environ | packages.environment(), capture_output=True, check=False)
 
     (rendered / "vtysh.conf").touch()
     for path in rendered.glob("*/frr.conf"):

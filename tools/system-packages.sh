@@ -23,7 +23,6 @@ if [ "$purpose" = build ]; then
 else
     have tshark || need tshark
     have nft || need nftables
-    have ip || need iproute2
     have yanglint || need libyang2-tools
 fi
 [ -n "$missing" ] || exit 0

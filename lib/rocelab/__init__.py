@@ -9,28 +9,39 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from rocelab.api import Lab, load_lab, render, run
+    from rocelab.api import Lab, load_lab, render, run, up
     from rocelab.errors import InputError, MachineError, RocelabError
+    from rocelab.operate import down, execute, status
+    from rocelab.packets import Arrival, Exchange, Stream, send
     from rocelab.progress import Progress
     from rocelab.result import Result
 
 __all__ = [
+    "Arrival",
+    "Exchange",
     "InputError",
     "Lab",
     "MachineError",
     "Progress",
     "Result",
     "RocelabError",
+    "Stream",
+    "down",
+    "execute",
     "load_lab",
     "render",
     "run",
+    "send",
+    "status",
+    "up",
 ]
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        """Import on first use, so that small commands start quickly."""
-        if name not in __all__:
-            raise AttributeError(f"module 'rocelab' has no attribute {name!r}")
-        module = "errors" if name.endswith("Error") else {"Progress": "progress", "Result": "result"}.get(name, "api")
-        return getattr(importlib.import_module(f"rocelab.{module}"), name)
+        """Import on first use, lightest module first, so that small commands start quickly."""
+        for module in ("errors", "progress", "result", "operate", "api", "packets") if name in __all__ else ():
+            found = getattr(importlib.import_module(f"rocelab.{module}"), name, None)
+            if getattr(found, "__module__", None) == f"rocelab.{module}":
+                return found
+        raise AttributeError(f"module 'rocelab' has no attribute {name!r}")

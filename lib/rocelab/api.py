@@ -6,9 +6,10 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from rocelab import units
 from rocelab.errors import InputError
-from rocelab.fabric.model import select
-from rocelab.lab.client import LiveLab
+from rocelab.fabric.model import find_node, select
+from rocelab.lab import lifecycle
 from rocelab.lab.experiment import Options, check_expectations, run_experiment
 from rocelab.lab.files import write_rendered, writing_to
 from rocelab.lab.loading import load_plan
@@ -42,6 +43,15 @@ class Lab:
     def hosts(self) -> list[str]:
         return [node.name for node in self._plan.fabric.hosts]
 
+    def address(self, node: str) -> str:
+        """A host's IPv4 address, or a switch's loopback address."""
+        nodes = self._plan.fabric.nodes
+        try:
+            found = nodes[find_node(node, nodes)]
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        return str(found.loopback or found.ports[0].address)
+
 
 def load_lab(lab: _Path, *, settings: Mapping[str, object] | Iterable[str] = (), seed: int | None = None) -> Lab:
     """Read a lab file, a folder with lab.yml, or a shipped lab.
@@ -54,7 +64,7 @@ def load_lab(lab: _Path, *, settings: Mapping[str, object] | Iterable[str] = (),
     return Lab(load_plan(lab, texts + ([] if seed is None else [f"seed={seed}"])))
 
 
-def _plan_of(lab: Lab | _Path) -> Plan:
+def plan_of(lab: Lab | _Path) -> Plan:
     return lab._plan if isinstance(lab, Lab) else load_plan(lab)
 
 
@@ -63,7 +73,7 @@ def render(lab: Lab | _Path, out: _Path) -> list[Path]:
 
     A file that was edited since it was rendered is first kept as NAME.bak. Returns all that was written.
     """
-    return write_rendered(_plan_of(lab), Path(out))
+    return write_rendered(plan_of(lab), Path(out))
 
 
 def run(
@@ -74,22 +84,48 @@ def run(
     pcap: _Path | None = None,
     pcap_nodes: Iterable[str] = (),
     snaplen: int = WHOLE_FRAME_BYTES,
+    pace: str | None = None,
     progress: Watcher = unwatched,
 ) -> Result:
-    """Run the lab's workload: live, or with `sim` in memory.
+    """Run the lab's workload: on the lab if it is up, else on one made for the run, or with `sim` in memory.
+
+    `pace` is the most virtual time that may pass in a second, such as "100us".
 
     `pcap` is a folder for one capture per link, or only per link of `pcap_nodes`. `progress` is called
     as the run goes; if it returns False, the run stops and the result says `interrupted`.
     """
-    plan = _plan_of(lab)
+    plan = plan_of(lab)
     if not plan.workloads:
         raise InputError(f"{plan.name}: has no workload to run; add one, such as workload: [{_EXAMPLE}]")
-    options = Options(baseline, None if pcap is None else _capture(plan, Path(pcap), pcap_nodes, snaplen))
+    if sim and pace is not None:
+        raise InputError("pace: there is nothing to watch in sim; leave out one of the two")
+    capture = None if pcap is None else _capture(plan, Path(pcap), pcap_nodes, snaplen)
+    options = Options(baseline, capture, _pace_ps_per_s(pace))
     check_expectations(plan, options)
     if sim:
         return Result(run_experiment(plan, InMemory(plan.fabric), options, progress))
-    with LiveLab(plan, progress) as live:
+    with lifecycle.live_lab(plan, progress) as live:
         return Result(live.run(plan, options, progress))
+
+
+def up(lab: Lab | _Path, *, pace: str | None = None, progress: Watcher = unwatched) -> str:
+    """Bring the lab up and leave it up. Returns what it took: started, rebuilt, reconfigured or unchanged.
+
+    Between runs the virtual clock follows the wall clock, or with `pace` moves that much in a second.
+    """
+    return lifecycle.up(plan_of(lab), progress, _pace_ps_per_s(pace))
+
+
+def _pace_ps_per_s(pace: str | None) -> int | None:
+    if pace is None:
+        return None
+    try:
+        pace_ps = units.parse_ps(pace.lower().removesuffix("/s"))
+    except ValueError as error:
+        raise InputError(f"pace is virtual time per second: {error}") from None
+    if not 1000 <= pace_ps <= units.PS_PER_S:
+        raise InputError(f"pace: {pace} is out of range; use 1ns to 1s")
+    return pace_ps
 
 
 _EXAMPLE = "{kind: flow, from: host1, to: host2, size: 10MB}"

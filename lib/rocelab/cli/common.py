@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.console import Console
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 EXIT_FAILED, EXIT_BAD_INPUT, EXIT_MACHINE, EXIT_INTERRUPTED = 1, 2, 3, 130
 
@@ -16,8 +18,13 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="PATH=VALUE", help="Change the lab, as in config.ecn.kmin=200KB. Repeatable."),
 ]
+Pace = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Slow motion: this much virtual time a second, such as 100us.")
+]
 
 
 def console(stderr: bool = False) -> Console:
     """Text from users is never read as markup."""
+    from rich.console import Console
+
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rocelab.cli import run
+from rocelab.cli import lifecycle, run
 from rocelab.cli.common import EXIT_BAD_INPUT, EXIT_INTERRUPTED, EXIT_MACHINE, console
 from rocelab.errors import InputError, MachineError
 
@@ -21,6 +21,13 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(run.render)
+app.command()(lifecycle.up)
+app.command()(lifecycle.down)
+app.command()(lifecycle.status)
+app.command()(lifecycle.connect)
+app.command("exec", context_settings={"ignore_unknown_options": True})(lifecycle.execute)
+app.command()(lifecycle.capture)
+app.command()(lifecycle.doctor)
 
 
 def _print_version(wanted: bool) -> None:
@@ -52,15 +59,13 @@ def list_shipped() -> None:
 
 @app.command()
 def setup() -> None:
-    """Fetch FRR for live mode from the distribution's packages, without root or a service."""
-    from rocelab.runtime import frr_packages
+    """Fetch FRR, OpenSSH and ping for live mode from the distribution, without root or a service."""
+    from rocelab.runtime import packages
 
     if sys.platform != "linux":
-        raise MachineError("FRR serves live mode only, which needs Linux; --sim works without it")
-    if (root := frr_packages.find_root()) is None:
-        frr_packages.unpack(print)
-    else:
-        print(f"FRR is in {frr_packages.daemon_folder(root)}")
+        raise MachineError("these packages serve live mode only, which needs Linux; --sim works without them")
+    if packages.missing_packages():
+        packages.unpack(print)
 
 
 def main() -> None:

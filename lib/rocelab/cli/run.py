@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import rocelab
-from rocelab.cli.common import EXIT_FAILED, EXIT_INTERRUPTED, LabArgument, Settings, console
+from rocelab.cli.common import EXIT_FAILED, EXIT_INTERRUPTED, LabArgument, Pace, Settings, console
 
 
 def run(
@@ -32,8 +32,9 @@ def run(
         list[str] | None, typer.Option(metavar="NODE", help="Capture only this node's links. Repeatable.")
     ] = None,
     snaplen: Annotated[int, typer.Option(metavar="BYTES", help="Keep this much of each captured frame.")] = 65_535,
+    pace: Pace = None,
 ) -> None:
-    """Bring a lab up, replay its workload, report, and take it down."""
+    """Replay a lab's workload and report. A lab that is not up is brought up for the run only."""
     from rocelab.cli.watching import watching
     from rocelab.lab.files import writing_to
     from rocelab.report.terminal import show_result
@@ -60,6 +61,7 @@ def run(
             pcap=captures,
             pcap_nodes=pcap_node or (),
             snaplen=snaplen,
+            pace=pace,
             progress=watcher,
         )
     with writing_to(folder):

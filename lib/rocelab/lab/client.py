@@ -1,4 +1,4 @@
-"""Starts a lab process and talks to it."""
+"""Talks to a lab process, and starts one."""
 
 from __future__ import annotations
 
@@ -6,111 +6,133 @@ import os
 import socket
 import subprocess
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle, send_handle
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from rocelab.errors import MachineError
 from rocelab.progress import Watcher, unwatched
-from rocelab.runtime import frr_packages, requirements
+from rocelab.runtime import packages, requirements, sandbox
 
 if TYPE_CHECKING:
     from rocelab.lab.experiment import Options
     from rocelab.lab.plan import Plan
 
-_EXIT_TIMEOUT_S = 10
+EXIT_TIMEOUT_S = 10
 
 
-class LiveLab:
-    """A live fabric that lasts as long as the `with` block, or this process if that ends first."""
+class Client:
+    def __init__(self, sock: socket.socket) -> None:
+        self.connection = Connection(sock.detach())
 
-    def __init__(self, plan: Plan, watcher: Watcher = unwatched) -> None:
-        self.plan = plan
-        self.watcher = watcher
-
-    def __enter__(self) -> LiveLab:
-        fabric = self.plan.fabric
-        if len(fabric.switches) > requirements.MAX_SWITCHES or len(fabric.ports) > 2 * requirements.MAX_LINKS:
-            raise MachineError(
-                f"a live lab has at most {requirements.MAX_SWITCHES} switches and {requirements.MAX_LINKS} links; "
-                "run this one with --sim, which gives the same result"
-            )
-        if obstacle := requirements.obstacle():
-            raise MachineError(f"live mode cannot run here: {obstacle}. --sim gives the same result without it")
-        ours, theirs = socket.socketpair()
-        with theirs:
-            # In a session of its own, so that Ctrl-C reaches only the client, which then stops it in order.
-            self.process = subprocess.Popen(
-                [
-                    *requirements.unshare_command(),
-                    sys.executable,
-                    "-m",
-                    "rocelab.lab.daemon",
-                    str(theirs.fileno()),
-                ],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                cwd="/",
-                start_new_session=True,
-            )
-        self.connection = Connection(ours.detach())
-        try:
-            self.connection.send(("up", self.plan, frr_packages.find_root()))
-            self.answer(self.watcher, abandon=True)
-        except BaseException:
-            self.__exit__()
-            raise
+    def __enter__(self) -> Client:
         return self
 
     def __exit__(self, *error: object) -> None:
         self.connection.close()
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(_EXIT_TIMEOUT_S)
-        self.process.kill()
-        self.process.wait()
 
-    def answer(self, watcher: Watcher = unwatched, abandon: bool = False) -> Any:
-        """If the watcher says stop, ask for what there is so far, or with `abandon` raise KeyboardInterrupt."""
-        stopping = False
-        while True:
-            try:
+    def ask(self, request: str, *arguments: object, fds: Sequence[int] = (), watcher: Watcher = unwatched) -> Any:
+        """If the watcher says stop, the answer is what there is so far."""
+        try:
+            self.connection.send((request, arguments, len(fds)))
+            for fd in fds:
+                send_handle(self.connection, fd, 0)
+            stopping = False
+            while True:
                 kind, value = self.connection.recv()
-            except (EOFError, ConnectionError):
-                raise MachineError("the lab process was ended from outside; the kernel has removed the lab") from None
-            if kind == "error":
-                raise value
-            if kind != "progress":
-                return value
-            if not watcher(value) and not stopping:
-                if abandon:
-                    raise KeyboardInterrupt
-                stopping = True
-                self.connection.send(("stop",))
+                if kind == "error":
+                    raise value
+                if kind == "done":
+                    return value
+                if not watcher(value) and not stopping:
+                    stopping = True
+                    self.connection.send(("stop", (), 0))
+        except (EOFError, ConnectionError):
+            raise MachineError("the lab process was ended from outside, and the kernel has removed the lab") from None
 
     def run(self, plan: Plan, options: Options, watcher: Watcher = unwatched) -> dict[str, Any]:
-        self.connection.send(("run", plan, options))
-        if options.capture is not None:
-            folder_fd = os.open(options.capture.folder, os.O_RDONLY)
-            send_handle(self.connection, folder_fd, 0)
-            os.close(folder_fd)
-        return dict(self.answer(watcher))
+        # The capture folder goes as a descriptor, since its path may be hidden inside the lab.
+        fds = [] if options.capture is None else [os.open(options.capture.folder, os.O_RDONLY)]
+        try:
+            return dict(self.ask("run", plan, options, fds=fds, watcher=watcher))
+        finally:
+            for fd in fds:
+                os.close(fd)
 
     def execute(self, node: str, command: Sequence[str], **options: Any) -> subprocess.CompletedProcess[Any]:
         """Run a command in a node. `options` are those of subprocess.run."""
-        self.connection.send(("enter", node))
-        fds = {kind: recv_handle(self.connection) for kind in self.answer()}
+        fds = {kind: recv_handle(self.connection) for kind in self.ask("enter", node)}
         try:
-            self.answer()
             flags = [
                 f"--{'mount' if kind == 'mnt' else kind}=/proc/self/fd/{fd}"
                 for kind, fd in fds.items()
                 if kind != "user" or os.geteuid()
             ]
-            nsenter = ["nsenter", "--preserve-credentials", *flags, "--"]
+            # The node's own commands come first; the user's folder and programs stay within reach.
+            script = f'cd "$0" 2>/dev/null; PATH=/{sandbox.NODE_FOLDER}/bin:$PATH:/usr/sbin:/sbin; exec "$@"'
+            nsenter = ["nsenter", "--preserve-credentials", *flags, "--", "/bin/sh", "-c", script, os.getcwd()]  # noqa: PTH109
             return subprocess.run([*nsenter, *command], pass_fds=list(fds.values()), check=False, **options)
         finally:
             for fd in fds.values():
                 os.close(fd)
+
+
+def check_can_run(plan: Plan) -> None:
+    fabric = plan.fabric
+    if len(fabric.switches) > requirements.MAX_SWITCHES or len(fabric.ports) > 2 * requirements.MAX_LINKS:
+        raise MachineError(
+            f"a live lab has at most {requirements.MAX_SWITCHES} switches and {requirements.MAX_LINKS} links; "
+            "run this one with --sim, which gives the same result"
+        )
+    if obstacle := requirements.obstacle():
+        raise MachineError(f"live mode cannot run here: {obstacle}. --sim gives the same result without it")
+
+
+def spawn(keep_fds: Sequence[int] = (), log: IO[bytes] | None = None) -> tuple[subprocess.Popen[bytes], Client]:
+    """A lab process with no lab yet. It ends when this client hangs up, unless it was told to stay."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        # In a session of its own, so that Ctrl-C reaches only the client, which then stops it in order.
+        process = subprocess.Popen(
+            [*requirements.unshare_command(), sys.executable, "-m", "rocelab.daemon.main", str(theirs.fileno())],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=log,
+            pass_fds=[theirs.fileno(), *keep_fds],
+            cwd="/",
+            start_new_session=True,
+        )
+    return process, Client(ours)
+
+
+def bring_up(client: Client, plan: Plan, watcher: Watcher) -> None:
+    """Half a lab is of no use, so a watcher that says stop raises KeyboardInterrupt."""
+
+    def watch(progress: Any) -> bool:
+        if not watcher(progress):
+            raise KeyboardInterrupt
+        return True
+
+    client.ask("up", plan, packages.UNPACKED, watcher=watch)
+
+
+def end(process: subprocess.Popen[bytes], client: Client) -> None:
+    client.connection.close()
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(EXIT_TIMEOUT_S)
+    process.kill()
+    process.wait()
+
+
+@contextmanager
+def temporary_lab(plan: Plan, watcher: Watcher = unwatched) -> Iterator[Client]:
+    """A live fabric that lasts as long as the block, or this process if that ends first."""
+    check_can_run(plan)
+    process, client = spawn()
+    try:
+        bring_up(client, plan, watcher)
+        yield client
+    finally:
+        end(process, client)

@@ -24,6 +24,7 @@ from rocelab.workload.driver import Loaded
 class Options:
     baseline: bool = True
     capture: Capture | None = None
+    pace_ps_per_s: int | None = None  # virtual time per second of wall time
 
 
 def run_experiment(plan: Plan, network: Network, options: Options, watcher: Watcher) -> dict[str, Any]:
@@ -60,7 +61,7 @@ def _run_setup(plan: Plan, setup: Setup, network: Network, options: Options, wat
     with ExitStack() as stack:
         if options.capture is not None:
             subfolder = "" if setup is plan.setup else setup.name
-            run.engine.set_tap(stack.enter_context(CaptureWriter(plan.fabric, options.capture, subfolder)).write)
+            run.engine.add_tap(stack.enter_context(CaptureWriter(plan.fabric, options.capture, subfolder)).write)
         outcome = run.play(setup.name, watcher, plan.faults, setup.down_links)
 
     interrupted = outcome == "interrupted"

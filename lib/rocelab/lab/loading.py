@@ -54,6 +54,7 @@ def load_plan(lab: str | os.PathLike[str], settings: Iterable[str] = ()) -> Plan
     problems.check()
     return Plan(
         name=spec.name or _name_of(path),
+        source=str(path.resolve()),
         description=spec.description,
         seed=spec.seed,
         time_limit_ps=spec.time_limit_ps,

@@ -53,6 +53,7 @@ class Expectation:
 @dataclass(frozen=True)
 class Plan:
     name: str
+    source: str  # the lab file, as an absolute path
     description: str
     seed: int
     time_limit_ps: int

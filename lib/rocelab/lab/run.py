@@ -42,6 +42,11 @@ def install_routes(engine: Engine, fabric: Fabric, routes: Routes) -> None:
             engine.set_routes(number, routes[node.name] + own_addresses(node))
 
 
+def follow_links(engine: Engine, down_before: frozenset[int], down_now: frozenset[int]) -> None:
+    for link in sorted(down_before ^ down_now):
+        engine.set_link(2 * link, link not in down_now)
+
+
 class Run:
     def __init__(
         self, plan: Plan, setup: Setup, network: Network, workloads: Sequence[Workload], framed: bool = False
@@ -73,7 +78,7 @@ class Run:
             fault_ps = faults[0].at_ps if faults else NEVER_PS
             routes_ps = converging[0][0] if converging else NEVER_PS
             until_ps = min(fault_ps, routes_ps, self.plan.time_limit_ps)
-            stop = self.engine.advance(until_ps, self.network.slice_events)
+            stop = self.network.advance(self.engine, until_ps)
             change = self.network.serve()
             go_on = watcher(Progress(stage, self.engine.delivered_bytes() / self.total_bytes, self.engine.now_ps()))
             if stop == "settled" or (stop == "deadlocked" and not faults and not converging):
@@ -92,8 +97,7 @@ class Run:
                 converging.append((self.engine.now_ps() + self.setup.convergence_ps, self.follow(change)))
 
     def follow(self, state: LinkState) -> Routes:
-        for link in sorted(state.down_links ^ self.down_links):
-            self.engine.set_link(2 * link, link not in state.down_links)
+        follow_links(self.engine, self.down_links, state.down_links)
         self.down_links = state.down_links
         return state.routes
 

@@ -22,6 +22,15 @@ class Capture:
     snap_bytes: int = WHOLE_FRAME_BYTES
 
 
+def file_header(snap_bytes: int = WHOLE_FRAME_BYTES) -> bytes:
+    return struct.pack("<IHHiIII", _NANOSECOND_PCAP, 2, 4, 0, 0, snap_bytes, _ETHERNET)
+
+
+def record(time_ps: int, frame: bytes, snap_bytes: int = WHOLE_FRAME_BYTES) -> bytes:
+    kept = frame[:snap_bytes]
+    return struct.pack("<IIII", *divmod(time_ps // 1000, 10**9), len(kept), len(frame)) + kept
+
+
 class CaptureWriter:
     """Buffers in memory and appends in bursts, since a fabric has more links than a process has files."""
 
@@ -33,8 +42,7 @@ class CaptureWriter:
             for near, far in zip(fabric.ports[::2], fabric.ports[1::2], strict=True)
             if not capture.nodes or {near.node, far.node} & capture.nodes
         }
-        header = struct.pack("<IHHiIII", _NANOSECOND_PCAP, 2, 4, 0, 0, self.snap_bytes, _ETHERNET)
-        self.pending = {link: bytearray(header) for link in self.names}
+        self.pending = {link: bytearray(file_header(self.snap_bytes)) for link in self.names}
         self.pending_bytes = 0
 
     def __enter__(self) -> CaptureWriter:
@@ -48,9 +56,9 @@ class CaptureWriter:
         pending = self.pending.get(port // 2)
         if pending is None:
             return
-        kept = frame[: self.snap_bytes]
-        pending += struct.pack("<IIII", *divmod(time_ps // 1000, 10**9), len(kept), len(frame)) + kept
-        self.pending_bytes += len(kept)
+        entry = record(time_ps, frame, self.snap_bytes)
+        pending += entry
+        self.pending_bytes += len(entry)
         if self.pending_bytes > _FLUSH_BYTES:
             self.flush("ab")
 

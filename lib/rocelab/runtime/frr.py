@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from rocelab.errors import MachineError
-from rocelab.runtime import frr_packages, linux
-from rocelab.runtime.sandbox import FRR_ROOT, Namespaces
+from rocelab.runtime import linux, packages
+from rocelab.runtime.sandbox import TOOLS, Namespaces
 
 START_TIMEOUT_S = 60
 
@@ -34,13 +34,10 @@ class Frr:
         )
 
     def launch(self, program: str) -> None:
-        command = [f"{FRR_ROOT}/usr/bin/vtysh", "--boot"]
-        if program != "vtysh":
-            daemon = f"{frr_packages.daemon_folder(FRR_ROOT)}/{program}"
-            command = [daemon, "--user", "root", "--group", "root", "--vty_port", "0", "--log", "stdout"]
-            command += ["--log-level", "warnings"]
+        options = ["--user", "root", "--group", "root", "--vty_port", "0", "--log", "stdout", "--log-level", "warnings"]
+        command = [str(packages.find(program, TOOLS)), *(["--boot"] if program == "vtysh" else options)]
         with self.log.open("ab") as log:
-            env = {"PATH": os.defpath} | frr_packages.environment(FRR_ROOT)
+            env = {"PATH": os.defpath} | packages.environment(TOOLS)
             self.processes[program] = self.namespaces.spawn(command, env, log, _hide_state)
 
     def is_ready(self, program: str) -> bool:
@@ -48,6 +45,9 @@ class Frr:
         if status is not None and (status or program != "vtysh"):
             raise MachineError(f"FRR's {program} ended with status {status} on {self.name}:\n{self.last_words()}")
         return status == 0 or (self.namespaces.folder / f"run/frr/{program}.vty").exists()
+
+    def dead_daemons(self) -> list[str]:
+        return [program for program in ("zebra", "bgpd") if self.processes[program].poll() is not None]
 
     def last_words(self) -> str:
         return "\n".join(self.log.read_text(errors="replace").splitlines()[-8:])

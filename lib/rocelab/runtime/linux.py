@@ -45,8 +45,14 @@ def bind(source: Path, target: Path) -> None:
     _check(_libc.mount(bytes(source), bytes(target), None, flags, None), f"mount {target}")
 
 
-def current_cpu() -> int:
-    return int(_libc.sched_getcpu())
+@contextmanager
+def on_one_cpu() -> Iterator[None]:
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {_libc.sched_getcpu()})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 @contextmanager

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 
 from rocelab.engine._core import Engine
+from rocelab.engine.records import Stop
 from rocelab.errors import MachineError
 from rocelab.fabric.model import Fabric, Port, show_nodes
 from rocelab.fabric.routes import compute_routes
@@ -21,11 +21,11 @@ from rocelab.runtime.wires import Wires
 CONVERGENCE_TIMEOUT_S = 120
 QUIET_S = 5.0  # routes that differ from the computed ones count as settled after this long unchanged
 _POLL_S = 0.02
+_SLICE_EVENTS = 20_000
 
 
 class LiveNetwork:
     mode = "live"
-    slice_events = 20_000
 
     def __init__(self, fabric: Fabric, links: Links) -> None:
         self.fabric = fabric
@@ -40,7 +40,9 @@ class LiveNetwork:
         self.as_computed = True
         self.engine: Engine | None = None
         self.disturbances: dict[str, None] = {}
-        self.cpus = os.sched_getaffinity(0)
+        self.pace_ps_per_s: int | None = None
+        self.paced_at_s = 0.0
+        self.on_carry: Callable[[Engine], AbstractContextManager[object]] = lambda engine: nullcontext()
 
     def refresh(self) -> None:
         """Read again the links and routes of the switches that the kernel has reported on."""
@@ -77,11 +79,14 @@ class LiveNetwork:
             while time.monotonic() < pause_until_s:
                 self.pump.turn(_POLL_S)
 
-    def settle(self, down_links: frozenset[int]) -> LinkState:
+    def hold_down(self, down_links: frozenset[int]) -> None:
         for link in down_links ^ self.held_down:
             self.links.set_wire(link, up=link not in down_links)
             self.pump.changed |= {self.fabric.ports[2 * link + end].node for end in (0, 1)} & self.dead.keys()
         self.held_down = down_links
+
+    def settle(self, down_links: frozenset[int]) -> LinkState:
+        self.hold_down(down_links)
         state = self.converge()
         self.note_state()
         return state
@@ -100,31 +105,40 @@ class LiveNetwork:
         self.note_state()
         engine.attach_wires(self.wires.ends, partial(self.recover, engine))
         self.pump.take_in = partial(self.take_in, engine)
+        self.paced_at_s = time.monotonic()
         reasons: list[str] = []
         try:
-            self.pin()
-            yield reasons
+            with self.on_carry(engine):
+                yield reasons
         finally:
-            os.sched_setaffinity(0, self.cpus)
             self.pump.take_in = lambda port, frame: None
             self.engine = None
             reasons += self.disturbances
 
-    def pin(self) -> None:
-        """The kernel keeps frames in order only per CPU, and a marker proves loss only if it stays behind."""
-        os.sched_setaffinity(0, {linux.current_cpu()})
+    def advance(self, engine: Engine, until_ps: int, through_idle: bool = False) -> Stop:
+        allowed_ps = until_ps
+        if self.pace_ps_per_s is not None:
+            self.pump.turn(_POLL_S)
+            now_s, began_s = time.monotonic(), self.paced_at_s
+            self.paced_at_s = now_s
+            allowed_ps = min(until_ps, engine.now_ps() + int((now_s - began_s) * self.pace_ps_per_s))
+        # The kernel keeps frames in order only per CPU, and a marker proves loss only if it stays behind.
+        with linux.on_one_cpu():
+            stop = engine.advance(allowed_ps, _SLICE_EVENTS, through_idle)
+        return "budget" if stop == "time" and allowed_ps < until_ps else stop
 
-    def serve(self) -> LinkState | None:
-        os.sched_setaffinity(0, self.cpus)
-        self.pump.turn(0)
+    def hand_to_kernels(self) -> None:
         for port, _, frame in self.engine.take_outbox() if self.engine else ():
             self.pump.to_twin(self.fabric.ports[port], frame)
+
+    def serve(self) -> LinkState | None:
+        self.hand_to_kernels()
+        self.pump.turn(0)
         self.refresh()
         change = None
         if self.state != self.settled:
             self.disturbances["a link or a route changed during the run, unplanned"] = None
             change = self.converge()
-        self.pin()
         return change
 
     def take_in(self, engine: Engine, port: Port, frame: bytes) -> None:

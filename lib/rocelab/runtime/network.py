@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from rocelab.engine._core import Engine
+from rocelab.engine.records import Stop
 from rocelab.fabric.model import Fabric
 from rocelab.fabric.routes import Routes, compute_routes
+
+_SLICE_EVENTS = 500_000
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,6 @@ class LinkState:
 
 class Network(Protocol):
     mode: str
-    slice_events: int  # how long the engine may run between calls of `serve`
 
     def settle(self, down_links: frozenset[int]) -> LinkState:
         """Hold exactly these links down, and wait until routing has converged."""
@@ -27,13 +29,15 @@ class Network(Protocol):
     def carrying(self, engine: Engine) -> AbstractContextManager[list[str]]:
         """Carry the engine's frames. The list ends up with the reasons why the run may not repeat."""
 
+    def advance(self, engine: Engine, until_ps: int, through_idle: bool = False) -> Stop:
+        """Run the engine for a short while; `serve` is due after each call."""
+
     def serve(self) -> LinkState | None:
         """See to what happens outside the engine. Returns the new state after an unplanned change."""
 
 
 class InMemory:
     mode = "sim"
-    slice_events = 500_000
 
     def __init__(self, fabric: Fabric) -> None:
         self.fabric = fabric
@@ -46,6 +50,9 @@ class InMemory:
 
     def carrying(self, engine: Engine) -> AbstractContextManager[list[str]]:
         return nullcontext([])
+
+    def advance(self, engine: Engine, until_ps: int, through_idle: bool = False) -> Stop:
+        return engine.advance(until_ps, _SLICE_EVENTS, through_idle)
 
     def serve(self) -> LinkState | None:
         return None

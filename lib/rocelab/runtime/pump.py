@@ -7,6 +7,7 @@ import socket
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
+from multiprocessing.connection import Connection
 
 from rocelab.fabric.model import Fabric, Port
 from rocelab.runtime import linux
@@ -34,6 +35,7 @@ class Pump:
         self.fabric = fabric
         self.wires = wires
         self.take_in: Callable[[Port, bytes], None] = lambda port, frame: None
+        self.overhear: Callable[[Port, bytes], None] = lambda port, frame: None
         self.changed: set[str] = {switch.name for switch in fabric.switches}  # in links or routes
         self.selector = selectors.DefaultSelector()
         self.hub = packet_socket(ALL)
@@ -47,7 +49,7 @@ class Pump:
             monitor.bind((0, _LINK_AND_ROUTE_GROUPS))
             self.watch(monitor, partial(self.from_kernel, switch.name, monitor))
 
-    def watch(self, sock: socket.socket, handler: Callable[[], None]) -> None:
+    def watch(self, sock: socket.socket | Connection, handler: Callable[[], object]) -> None:
         self.selector.register(sock, selectors.EVENT_READ, handler)
 
     def turn(self, timeout_s: float) -> None:
@@ -58,6 +60,7 @@ class Pump:
                 key.data()
             while self.wires.unscheduled:
                 port, frame = self.wires.unscheduled.popleft()
+                self.overhear(port, frame)
                 (self.to_twin if is_control(frame) else self.take_in)(port, frame)
             if not ready:
                 return

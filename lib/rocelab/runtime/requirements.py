@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from rocelab.runtime import frr_packages
+from rocelab.runtime import packages
 
 MAX_SWITCHES = 128
 MAX_LINKS = 2048
@@ -44,5 +44,5 @@ def namespace_obstacle() -> str | None:
 
 
 def obstacle() -> str | None:
-    missing_frr = None if frr_packages.find_root() else "FRR is missing; run `rocelab setup` to fetch it"
+    missing_frr = None if packages.find("bgpd") else "FRR is missing; run `rocelab setup` to fetch it"
     return namespace_obstacle() or missing_frr

@@ -15,23 +15,32 @@ from typing import IO
 from rocelab.runtime import linux
 
 ROOT = Path("/run/rocelab")
-FRR_ROOT = ROOT / "frr"
-_PER_NODE = ("etc/frr", "etc/sonic", "run/frr")
+TOOLS = ROOT / "tools"
+NODE_FOLDER = "run/node"  # in each node: its commands, its socket and its user's home
+_PER_NODE = ("etc/frr", "etc/sonic", "run/frr", NODE_FOLDER)
+PATH = f"/{NODE_FOLDER}/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 _KINDS = ("net", "uts", "mnt")
 
 
-def prepare(frr_root: Path) -> None:
-    """A private /run, and an /etc that has the host's files but FRR's groups and folders too."""
-    frr_fd = os.open(frr_root, os.O_PATH)
+def prepare(unpacked: Path) -> None:
+    """A private /run, and an /etc that has the host's files but the lab's users and folders."""
+    tools_fd = os.open(unpacked, os.O_PATH) if unpacked.exists() else None
     linux.mount_tmpfs(Path("/run"))
     host_etc, etc = ROOT / "host-etc", ROOT / "etc"
-    for folder in (host_etc, etc / "frr", etc / "sonic", FRR_ROOT, Path("/run/frr")):
-        folder.mkdir(parents=True)
-    linux.bind(Path(f"/proc/self/fd/{frr_fd}"), FRR_ROOT)
-    os.close(frr_fd)
+    for folder in (host_etc, etc / "frr", etc / "sonic", TOOLS, "/run/frr", "/run/sshd", f"/{NODE_FOLDER}"):
+        Path(folder).mkdir(parents=True)
+    ROOT.chmod(0o700)
+    if tools_fd is not None:
+        linux.bind(Path(f"/proc/self/fd/{tools_fd}"), TOOLS)
+        os.close(tools_fd)
     linux.bind(Path("/etc"), host_etc)
     # Group 0 may be the only one that the user namespace maps.
     (etc / "group").write_text("root:x:0:\nfrrvty:x:0:root\nfrr:x:0:root\n")
+    users = "".join(f"{user}:*:0:0::/{NODE_FOLDER}/home:/bin/bash\n" for user in ("root", "admin"))
+    (etc / "passwd").write_text(users + "sshd:*:65534:65534::/run/sshd:/bin/false\n")
+    (etc / "shadow").touch(0o600)
+    (ROOT / "bashrc").write_text("PS1='admin@\\h:\\w$ '\n")
+    (etc / "profile").write_text(f"export PATH={PATH}\n. {ROOT}/bashrc\n")
     for entry in host_etc.iterdir():
         if not (etc / entry.name).exists():
             (etc / entry.name).symlink_to(entry.readlink() if entry.is_symlink() else entry)
@@ -61,8 +70,9 @@ class Namespaces:
         env: Mapping[str, str],
         log: IO[bytes],
         then: Callable[[], None] | None = None,
+        channel: socket.socket | None = None,
     ) -> subprocess.Popen[bytes]:
-        """`then` runs in the new process, once it is inside."""
+        """`then` runs in the new process, once it is inside. `channel` becomes its input and output."""
 
         def enter() -> None:
             for fd in self.fds.values():
@@ -70,4 +80,5 @@ class Namespaces:
             if then is not None:
                 then()
 
-        return subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, preexec_fn=enter)
+        stdin, stdout = (subprocess.DEVNULL, log.fileno()) if channel is None else (channel.fileno(),) * 2
+        return subprocess.Popen(command, env=env, stdin=stdin, stdout=stdout, stderr=log, preexec_fn=enter)

@@ -93,6 +93,13 @@ class Account:
         self.pool.peak_headroom_bytes = max(self.pool.peak_headroom_bytes, self.pool.headroom_used_bytes)
 
     @cython.cfunc
+    def clear_peaks(self) -> None:
+        self.peak_bytes = self.used_bytes
+        self.peak_headroom_bytes = self.headroom_used_bytes
+        self.pool.peak_bytes = self.pool.used_bytes
+        self.pool.peak_headroom_bytes = self.pool.headroom_used_bytes
+
+    @cython.cfunc
     def release(self, size_bytes: i64) -> None:
         from_headroom_bytes: i64 = min(size_bytes, self.headroom_used_bytes)
         self.headroom_used_bytes -= from_headroom_bytes

@@ -1,5 +1,6 @@
 """The engine as Python sees it: build, configure, advance, inject, read."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 import cython
@@ -126,11 +127,11 @@ class Engine:
             self.wire = Wire()
         self.wire.attach(ends, settle)
 
-    def set_tap(self, tap: Tap) -> None:
+    def add_tap(self, tap: Tap) -> None:
         """Call `tap` with every frame that arrives."""
         if self.wire is None:
             self.wire = Wire()
-        self.wire.tap = tap
+        self.wire.taps.append(tap)
 
     # Workloads.
 
@@ -178,6 +179,26 @@ class Engine:
         self.ledger.pool.give_back(packet)
         return False
 
+    def transmit(self, port: i64, frame: bytes) -> bool:
+        """A host hands its NIC an IPv4 frame, which queues like any packet. Returns whether it is valid."""
+        sender: Port = self.ports[port]
+        nic: Nic = cython.cast(Nic, sender.node, typecheck=True)
+        packet: Packet = self.ledger.pool.take(FOREIGN, 0)
+        if not read_frame(packet, frame, sender.peer):
+            self.ledger.pool.give_back(packet)
+            return False
+        self.ledger.sent += 1
+        nic.send(packet, nic.queue_for(packet.dscp))
+        return True
+
+    def clear_peaks(self, port: i64) -> None:
+        """Start the port's watermarks, and those of its pools, again from what is held now."""
+        owner: Port = self.ports[port]
+        for queue in owner.queues:
+            queue.account.clear_peaks()
+        for group in owner.groups:
+            group.account.clear_peaks()
+
     # Running.
 
     def advance(self, until_ps: i64, max_events: i64 = NEVER, through_idle: flag = False) -> Stop:
@@ -205,6 +226,9 @@ class Engine:
             return True
         # What a failed queue pair left behind a pause that never ends is not worth waiting for.
         return self.ledger.sent > self.ledger.delivered + self.ledger.dropped and not self.graph.failed_flows
+
+    def is_busy(self) -> bool:
+        return self.has_work()
 
     def halt(self) -> None:
         """From a wire's callback: make `advance` return after this event."""
@@ -268,6 +292,16 @@ class Engine:
 
     def flow_record(self, flow: i64) -> FlowRecord:
         return read_flow(self.flows[flow])
+
+    def nic_counters(self, node: i64) -> dict[str, int]:
+        """By NVIDIA's names, over the NIC's queue pairs."""
+        total: Counter[str] = Counter()
+        for flow in self.flows:
+            if flow.source.number == node:
+                total.update(read_flow(flow).counters)
+            if flow.target.number == node:
+                total.update(read_flow(flow).receiver_counters)
+        return dict(total)
 
     def pause_records(self) -> list[PauseRecord]:
         return [read_branch(branch) for branch in self.spreading.branches]

@@ -51,12 +51,13 @@ class Socket:
 class Wire:
     sockets: list[Socket]  # two for each port: IPv4, then PFC; none in memory
     settle: Settle
-    tap: Tap | None
+    taps: list[Tap]
     inbox: Buffer
     sender: Buffer
 
     def __init__(self) -> None:
         self.sockets = []
+        self.taps = []
         self.inbox.resize(1 << 16)
         self.sender.resize(128)
 
@@ -73,8 +74,8 @@ class Wire:
         stamp(packet, port)
         if self.sockets and not self.carry(port, packet):
             return False
-        if self.tap is not None:
-            self.tap(port.peer.number, port.clock.now_ps, bytes_of(packet))
+        for tap in self.taps:
+            tap(port.peer.number, port.clock.now_ps, bytes_of(packet))
         return True
 
     @cython.cfunc

@@ -1,0 +1,146 @@
+"""The commands for a lab that stays up."""
+
+from __future__ import annotations
+
+import json
+import select
+import signal
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import rocelab
+from rocelab.cli.common import EXIT_FAILED, EXIT_MACHINE, LabArgument, Pace, Settings, console
+from rocelab.errors import InputError
+
+AnyLab = Annotated[str | None, typer.Argument(metavar="[LAB]", help="May be left out if only one lab is up.")]
+
+
+def up(lab: LabArgument, settings: Settings = None, pace: Pace = None) -> None:
+    """Bring a lab up and leave it up. Run again, it brings the lab in line with the file."""
+    from rocelab.cli.watching import watching
+
+    loaded = rocelab.load_lab(lab, settings=settings or [])
+    with watching(console(stderr=True)) as watcher:
+        action = rocelab.up(loaded, pace=pace, progress=watcher)
+    print(f"Lab {loaded.name}: {action}.")
+    _describe(rocelab.status(loaded)[0])
+
+
+def down(lab: AnyLab = None) -> None:
+    """Remove a lab and all that it made."""
+    print("The lab is down." if rocelab.down(lab) else "Nothing to take down.")
+
+
+def status(lab: AnyLab = None, as_json: Annotated[bool, typer.Option("--json")] = False) -> None:
+    """Say which labs are up and how to log in. With LAB, exit 1 unless it is up and well."""
+    labs = rocelab.status(lab)
+    if as_json:
+        print(json.dumps(labs, indent=1))
+    elif not labs:
+        print("No lab is up.")
+    for found in [] if as_json else labs:
+        _describe(found)
+    if lab is not None and labs[0]["state"] != "up":
+        raise typer.Exit(EXIT_FAILED)
+
+
+def _describe(found: dict[str, Any]) -> None:
+    from rocelab.fabric.model import show_nodes
+
+    name = found["name"]
+    nodes = f": {show_nodes(found['switches'] + found['hosts'])}" if "switches" in found else ""
+    print(f"{name} is {found['state']}{nodes}")
+    lines = [("problem", problem) for problem in found["problems"]]
+    if found["problems"]:
+        lines.append(("to fix", f"rocelab up {found['source'] or name}"))
+    if nodes:
+        lines += [("now", "running a workload")] if found["running"] else []
+        lines += [("changed", f"{show_nodes(found['edited'])}, inside the lab")] if found["edited"] else []
+        lines += [("link down", " to ".join(link)) for link in found["down_links"]]
+        lines.append(("log in", f"rocelab connect {name} {found['switches'][0]}"))
+        lines += [("or", f"ssh -F {found['ssh_config']} {found['switches'][0]}")] if found["ssh_config"] else []
+    if found["state"] != "down":
+        lines.append(("stop", f"rocelab down {name}"))
+    for label, text in lines:
+        print(f"  {label + ':':<11}{text}")
+
+
+def _lab_and(words: list[str], count: int, usage: str) -> tuple[str | None, list[str]]:
+    if len(words) not in (count, count + 1):
+        raise InputError(f"expected rocelab {usage}")
+    return (words[0] if len(words) > count else None), words[-count:]
+
+
+def _leave_with(lab: str | None, node: str, command: list[str]) -> None:
+    signal.signal(signal.SIGINT, lambda number, frame: None)  # Ctrl-C is for the command
+    code = rocelab.execute(lab, node, command).returncode
+    raise typer.Exit(code if code >= 0 else 128 - code)
+
+
+def connect(words: Annotated[list[str], typer.Argument(metavar="[LAB] NODE")]) -> None:
+    """Open a shell in a switch or a host."""
+    lab, (node,) = _lab_and(words, 1, "connect [LAB] NODE")
+    _leave_with(lab, node, ["env", "HOME=/run/node/home", "bash", "--rcfile", "/run/rocelab/bashrc", "-i"])
+
+
+def execute(
+    lab: LabArgument,
+    node: Annotated[str, typer.Argument(metavar="NODE")],
+    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND")],
+) -> None:
+    """Run a command in a switch or a host, and exit with its status."""
+    _leave_with(lab, node, command)
+
+
+def capture(
+    words: Annotated[list[str], typer.Argument(metavar="[LAB] NODE PORT", help="PORT may also be the peer's name.")],
+    out: Annotated[Path | None, typer.Option("--out", "-w", metavar="FILE", help="Else to standard output.")] = None,
+) -> None:
+    """Capture a link until Ctrl-C, to a file or piped to `wireshark -k -i -`."""
+    from rocelab.lab import lifecycle
+    from rocelab.operate import name_of
+
+    lab, (node, port) = _lab_and(words, 2, "capture [LAB] NODE PORT")
+    to_file = out is not None and str(out) != "-"
+    if not to_file and sys.stdout.isatty():
+        raise InputError("a capture is binary; add --out FILE, or pipe it to `wireshark -k -i -`")
+    with ExitStack() as stack:
+        client = stack.enter_context(lifecycle.connect(name_of(lab)))
+        link = client.ask("find_link", node, port)
+        try:
+            stream = stack.enter_context(out.open("wb")) if out and to_file else sys.stdout.buffer
+        except OSError as error:
+            raise InputError(f"{out}: cannot write there: {error.strerror}") from None
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            client.ask("capture", link, fds=[stream.fileno()])
+            print(f"Capturing {node} {port}; Ctrl-C ends it.", file=sys.stderr)
+            waiter = select.poll()
+            waiter.register(client.connection.fileno(), select.POLLIN)  # the lab has gone
+            waiter.register(stream.fileno(), 0)  # the reader has
+            waiter.poll()
+            return
+        client.ask("end_capture")
+
+
+def doctor() -> None:
+    """Check what this machine can do, and say how to fix the rest."""
+    from rocelab.runtime import packages, requirements, ssh
+
+    live = requirements.obstacle()
+    tools = [name for name in ("ping", "traceroute", "ip") if not packages.find(name)]
+    findings = {
+        "live mode": live,
+        "SSH into switches": "it needs live mode" if live else ssh.obstacle(),
+        "ping, traceroute and ip in nodes": f"{', '.join(tools)} missing; run `rocelab setup`" if tools else None,
+    }
+    findings |= {f"lab {lab['name']}": "; ".join(lab["problems"]) or None for lab in rocelab.status()}
+    for what, problem in findings.items():
+        print(f"ok  {what}" if problem is None else f"NO  {what}: {problem}")
+    if live:
+        print("--sim works regardless, and gives the same results.")
+        raise typer.Exit(EXIT_MACHINE)

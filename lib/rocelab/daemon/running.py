@@ -1,0 +1,172 @@
+"""A lab that is up: its running configs, and the engine that carries its frames between runs too."""
+
+from __future__ import annotations
+
+import copy
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+
+from rocelab import units
+from rocelab.daemon.counters import Counters
+from rocelab.daemon.taps import Taps
+from rocelab.engine._core import Engine
+from rocelab.errors import InputError, MachineError
+from rocelab.fabric.model import Port, show_nodes
+from rocelab.lab.nics import nic_settings
+from rocelab.lab.plan import Plan, Setup, SwitchSetup
+from rocelab.lab.run import build_engine, follow_links, install_routes
+from rocelab.runtime.live import LiveNetwork
+from rocelab.runtime.network import LinkState
+from rocelab.sonic.reader import read_switch
+
+_IDLE_WAIT_S, _BUSY_WAIT_S = 0.2, 0.001
+_RENEW_AFTER_PS = 1 << 61  # 27 days, well before the clock could overflow
+
+
+class RunningLab:
+    def __init__(self, plan: Plan, network: LiveNetwork) -> None:
+        self.plan = plan
+        self.fabric = plan.fabric
+        self.network = network
+        self.setup = plan.setup  # with what operators have changed
+        self.checkpoints: dict[str, dict[str, dict[str, Any]]] = {name: {} for name in plan.setup.switches}
+        self.counters = Counters(plan.fabric)
+        self.taps = Taps()
+        self.in_run = False
+        self.idle_pace_ps_per_s = units.PS_PER_S
+        self.idle = ExitStack()
+        self.idle_state = LinkState(frozenset(), {})
+        self.ticked_at_s = time.monotonic()
+        network.on_carry = self.carry
+        network.pump.overhear = self.overhear
+
+    @property
+    def engine(self) -> Engine | None:
+        return self.network.engine
+
+    @contextmanager
+    def carry(self, engine: Engine) -> Iterator[None]:
+        self.taps.follow(engine)
+        try:
+            yield
+        finally:
+            self.counters.retire(engine)
+            self.taps.epoch_ps += engine.now_ps()
+
+    def overhear(self, port: Port, frame: bytes) -> None:
+        self.taps.write(port.number, self.engine.now_ps() if self.engine else 0, frame)
+
+    def tick(self) -> None:
+        """Between runs: carry pings and scripts' frames, on a clock that follows the wall's."""
+        network = self.network
+        if self.engine is None:
+            network.hold_down(self.setup.down_links)
+            self.idle.enter_context(network.carrying(build_engine(self.fabric, self.setup, self.plan.seed)))
+            self.idle_state = LinkState(frozenset(), {})
+            network.pump.take_in = self.take_in
+        engine = self.catch_up()
+        network.hand_to_kernels()
+        self.taps.follow(engine)
+        network.pump.turn(_BUSY_WAIT_S if engine.is_busy() else _IDLE_WAIT_S)
+        if engine.now_ps() > _RENEW_AFTER_PS:
+            self.idle.close()
+
+    def catch_up(self) -> Engine:
+        engine, network = self.engine, self.network
+        assert engine is not None
+        network.refresh()
+        if network.state is not self.idle_state:
+            follow_links(engine, self.idle_state.down_links, network.state.down_links)
+            install_routes(engine, self.fabric, network.state.routes)
+            self.idle_state = network.state
+        now_s, before_s = time.monotonic(), self.ticked_at_s
+        self.ticked_at_s = now_s
+        network.advance(engine, engine.now_ps() + int((now_s - before_s) * self.idle_pace_ps_per_s), True)
+        return engine
+
+    def take_in(self, port: Port, frame: bytes) -> None:
+        self.catch_up().inject(port.number, frame)
+
+    @contextmanager
+    def running(self, plan: Plan, pace_ps_per_s: int | None = None) -> Iterator[Plan]:
+        """Clears the way for a run, and yields `plan` with the operators' changes on top of its config."""
+        if self.in_run:
+            raise MachineError(f"lab {self.plan.name} is busy with another run; wait for it")
+        if plan.fabric != self.fabric:
+            raise InputError(f"lab {plan.name} is up with another topology; `rocelab up` rebuilds it, or use --sim")
+        edited = replace(plan, setup=self.with_edits(plan.setup))
+        self.idle.close()
+        self.in_run = True
+        self.network.pace_ps_per_s = pace_ps_per_s
+        try:
+            yield edited
+        finally:
+            self.in_run = False
+            self.network.pace_ps_per_s = None
+
+    def edited_nodes(self) -> list[str]:
+        loaded, now = self.plan.setup, self.setup
+        switches = [name for name, switch in now.switches.items() if switch != loaded.switches[name]]
+        return switches + [name for name, spec in now.nic_specs.items() if spec != loaded.nic_specs[name]]
+
+    def with_edits(self, setup: Setup) -> Setup:
+        edited = self.edited_nodes()
+        notes = [f"{show_nodes(edited)}: runs with what was changed inside the lab"] if edited else []
+        for name in edited:
+            if name in setup.switches:
+                loaded, now = (each.switches[name].config_db for each in (self.plan.setup, self.setup))
+                data = _carry_over(loaded, now, setup.switches[name].config_db)
+                setup = self._with_switch(setup, name, data, f"{name}, with what was changed inside the lab")
+                notes += [f"{name}: {note}" for note in setup.switches[name].reading.notes]
+            else:
+                before, after = (dict(each.nic_specs[name]) for each in (self.plan.setup, self.setup))
+                setup = self._with_nic(setup, name, {key: after[key] for key in after if after[key] != before[key]})
+        return replace(setup, notes=(*setup.notes, *notes))
+
+    def _with_switch(self, setup: Setup, name: str, data: dict[str, Any], source: str) -> Setup:
+        chip = setup.switches[name].chip
+        switch = SwitchSetup(data, chip, read_switch(data, source, chip, self.fabric.nodes[name].ports))
+        return replace(setup, switches=setup.switches | {name: switch})
+
+    def _with_nic(self, setup: Setup, name: str, changes: dict[str, Any]) -> Setup:
+        spec = setup.nic_specs[name].model_copy(update=changes)
+        nic = nic_settings(spec, self.fabric.nodes[name].ports[0])
+        return replace(setup, nic_specs=setup.nic_specs | {name: spec}, nics=setup.nics | {name: nic})
+
+    def configure_switch(self, name: str, data: dict[str, Any], dry_run: bool = False) -> list[str]:
+        """Takes effect whole, or raises InputError. Returns what is newly not modelled."""
+        before, after = self.setup, self._with_switch(self.setup, name, data, "config_db")
+        reading = after.switches[name].reading
+        if not dry_run:
+            self.setup = after
+            self.network.hold_down(self.network.held_down - before.down_links | after.down_links)
+            if self.engine is not None:
+                self.engine.configure_switch(self.counters.numbers[name], reading.settings)
+            self.disturb(f"{name}'s config was changed during the run")
+        return [note for note in reading.notes if note not in before.switches[name].reading.notes]
+
+    def configure_nic(self, name: str, changes: dict[str, Any]) -> None:
+        self.setup = self._with_nic(self.setup, name, changes)
+        if self.engine is not None:
+            self.engine.configure_nic(self.counters.numbers[name], self.setup.nics[name])
+        self.disturb(f"{name}'s NIC was changed during the run")
+
+    def disturb(self, reason: str) -> None:
+        self.network.disturbances[reason] = None
+
+    def reload(self, plan: Plan) -> None:
+        self.idle.close()
+        self.plan, self.setup = plan, plan.setup
+
+
+def _carry_over(before: dict[str, Any], after: dict[str, Any], target: dict[str, Any]) -> dict[str, Any]:
+    """`target`, with whatever differs between `before` and `after` as it is in `after`."""
+    result = {key: value for key, value in target.items() if key in after or key not in before}
+    for key, value in after.items():
+        if value != before.get(key):
+            nested = all(isinstance(each.get(key), dict) for each in (before, after, target))
+            result[key] = _carry_over(before[key], value, target[key]) if nested else copy.deepcopy(value)
+    return result

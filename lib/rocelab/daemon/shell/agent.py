@@ -1,0 +1,48 @@
+"""Runs inside a node, as `show`, `config` and the rest. It needs only the standard library, to start fast."""
+
+import json
+import socket
+import sys
+from pathlib import Path
+
+SOCKET = "/run/node/control"
+MAX_FILE_CHARACTERS = 32_000_000
+
+
+def read(path: str) -> dict[str, str]:
+    try:
+        with Path(path).open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_CHARACTERS + 1)
+    except (OSError, UnicodeError) as error:
+        return {"error": f"{path}: {getattr(error, 'strerror', 'not UTF-8 text')}"}
+    return {"text": text} if len(text) <= MAX_FILE_CHARACTERS else {"error": f"{path}: larger than 32 MB"}
+
+
+def main() -> int:
+    """The lab never waits for a user: it asks for a file or a yes, and the command is sent again with it."""
+    request: dict[str, object] = {"argv": sys.argv[1:], "confirmed": False}
+    while True:
+        with socket.socket(socket.AF_UNIX) as sock:
+            sock.connect(SOCKET)
+            sock.sendall(json.dumps(request).encode() + b"\n")
+            answer = json.loads(sock.makefile("rb").read())
+        if "read" in answer:
+            request["file"] = read(answer["read"])
+        elif "confirm" in answer:
+            print(f"{answer['confirm']} [y/N]: ", end="", flush=True)
+            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+                sys.exit("Aborted!")
+            request["confirmed"] = True
+        else:
+            break
+    try:
+        if "write" in answer:
+            Path(answer["write"][0]).write_text(answer["write"][1], encoding="utf-8")
+    except OSError as error:
+        sys.exit(f"Error: {error.filename}: {error.strerror}")
+    print(answer["text"], end="", file=sys.stderr if answer["status"] else sys.stdout)
+    return int(answer["status"])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,186 @@
+"""SONiC's `config`. A change is applied whole to the running switch, or refused whole."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import jsonpatch
+
+from rocelab.daemon.shell import qos_tools
+from rocelab.daemon.shell.session import Command, Parser, Session, subcommands
+from rocelab.errors import InputError, suggest
+
+SAVED = "/etc/sonic/config_db.json"
+_PATCHABLE_PROFILE_FIELDS = ("dynamic_th", "xoff", "packet_discard_action")
+
+
+def _file(session: Session, name: str, words: list[str], question: str) -> str:
+    parser = Parser(f"config {name}")
+    parser.add_argument("-y", "--yes", action="store_true")
+    parser.add_argument("filename", nargs="?", default=SAVED)
+    options = parser.parse_args(words)
+    session.confirm(question.format(options.filename), options.yes)
+    return str(options.filename)
+
+
+def _load(session: Session, words: list[str]) -> None:
+    changes = session.read_config(_file(session, "load", words, "Load config from the file(s) {} ?"))
+    with session.editing() as data:
+        for name, entries in changes.items():
+            for key, fields in entries.items():
+                data.setdefault(name, {}).setdefault(key, {}).update(fields)
+
+
+def _save(session: Session, words: list[str]) -> None:
+    path = _file(session, "save", words, "Existing files will be overwritten, continue?")
+    session.extra["write"] = [path, json.dumps(session.config, indent=4, sort_keys=True) + "\n"]
+
+
+def _reload(session: Session, words: list[str]) -> None:
+    path = _file(session, "reload", words, "Clear current config and reload config from the file(s) {} ?")
+    session.apply(session.read_config(path))
+    session.say("Note: a real switch stops forwarding while its services restart; that outage is not modelled")
+
+
+def _target(name: str, words: list[str]) -> tuple[str, bool]:
+    parser = Parser(f"config {name}")
+    parser.add_argument("-d", "--dry-run", action="store_true")
+    parser.add_argument("target")
+    options = parser.parse_args(words)
+    return options.target, options.dry_run
+
+
+def _apply_live(session: Session, data: Any, dry_run: bool) -> None:
+    """What SONiC's patch applier refuses, it refuses here too."""
+    old = session.config
+    if not isinstance(data, dict):
+        raise InputError("the result is not a config")
+    for name, entries in data.items():
+        if not isinstance(entries, dict) or not entries or not all(isinstance(each, dict) for each in entries.values()):
+            raise InputError(f"{name} would be empty, or not {{key: {{field: value}}}}; remove the whole table")
+    if "GLOBAL" in old.get("PFC_WD", {}) and "GLOBAL" not in data.get("PFC_WD", {}):
+        raise InputError("PFC_WD|GLOBAL cannot be removed by a patch")
+    for name, free_fields in (("BUFFER_POOL", ()), ("BUFFER_PROFILE", _PATCHABLE_PROFILE_FIELDS)):
+        for key in sorted(old.get(name, {}).keys() & data.get(name, {}).keys()):
+            before, after = old[name][key], data[name][key]
+            for field in sorted(before.keys() | after.keys()):
+                if field not in free_fields and before.get(field) != after.get(field):
+                    raise InputError(f"SONiC does not change {name}|{key} {field} live; use `config reload`")
+    session.apply(data, dry_run)
+    if dry_run:
+        session.say("** DRY RUN EXECUTION **")
+
+
+def _apply_patch(session: Session, words: list[str]) -> None:
+    path, dry_run = _target("apply-patch", words)
+    try:
+        steps = json.loads(session.read(path))
+        if not isinstance(steps, list) or not all(isinstance(step, dict) for step in steps):
+            raise ValueError('expected a list such as [{"op": "replace", "path": ..., "value": ...}]')
+        data = jsonpatch.apply_patch(session.config, steps)
+    except (
+        ValueError,
+        TypeError,
+        RecursionError,
+        jsonpatch.JsonPatchException,
+        jsonpatch.JsonPointerException,
+    ) as error:
+        raise InputError(f"{path}: {str(error).partition(' in {')[0][:300]}") from None
+    _apply_live(session, data, dry_run)
+    session.say("Patch applied successfully.")
+
+
+def _replace(session: Session, words: list[str]) -> None:
+    path, dry_run = _target("replace", words)
+    _apply_live(session, session.read_config(path), dry_run)
+    session.say("Config replaced successfully.")
+
+
+def _checkpoints(session: Session, wanted: str | None = None) -> dict[str, dict[str, Any]]:
+    found = session.lab.checkpoints[session.node.name]
+    if wanted is not None and wanted not in found:
+        raise InputError(f"no checkpoint {wanted!r}; {suggest(wanted, found)}")
+    return found
+
+
+def _one_word(name: str, words: list[str]) -> str:
+    parser = Parser(f"config {name}")
+    parser.add_argument("name")
+    return str(parser.parse_args(words).name)
+
+
+def _checkpoint(session: Session, words: list[str]) -> None:
+    _checkpoints(session)[_one_word("checkpoint", words)] = session.config
+    session.say("Checkpoint created successfully.")
+
+
+def _delete_checkpoint(session: Session, words: list[str]) -> None:
+    name = _one_word("delete-checkpoint", words)
+    del _checkpoints(session, name)[name]
+    session.say("Checkpoint deleted successfully.")
+
+
+def _list_checkpoints(session: Session, words: list[str]) -> None:
+    Parser("config list-checkpoints").parse_args(words)
+    session.say(json.dumps(list(_checkpoints(session)), indent=4))
+
+
+def _rollback(session: Session, words: list[str]) -> None:
+    name, dry_run = _target("rollback", words)
+    _apply_live(session, _checkpoints(session, name)[name], dry_run)
+    session.say("Config rolled back successfully.")
+
+
+def _sets_port(name: str, field: str, value: str | None = None) -> Command:
+    def command(session: Session, words: list[str]) -> None:
+        parser = Parser(f"config interface {name}")
+        parser.add_argument("port")
+        if value is None:
+            parser.add_argument("value")
+        options = parser.parse_args(words)
+        with session.editing() as data:
+            for port in session.ports(options.port):
+                data["PORT"][port][field] = value or options.value
+
+    return command
+
+
+def _pfc_priority(session: Session, words: list[str]) -> None:
+    """Like SONiC's, it leaves pfcwd_sw_enable alone."""
+    parser = Parser("config interface pfc priority")
+    parser.add_argument("port")
+    parser.add_argument("priority", choices=list("01234567"))
+    parser.add_argument("status", choices=("on", "off"))
+    options = parser.parse_args(words)
+    with session.editing() as data:
+        for port in session.ports(options.port):
+            entry = data.setdefault("PORT_QOS_MAP", {}).setdefault(port, {})
+            others = set(str(entry.get("pfc_enable", "")).split(",")) - {"", options.priority}
+            entry["pfc_enable"] = ",".join(sorted(others | ({options.priority} if options.status == "on" else set())))
+
+
+_pfc = {"asymmetric": _sets_port("pfc asymmetric", "pfc_asym"), "priority": _pfc_priority}
+_interface = {
+    "mtu": _sets_port("mtu", "mtu"),
+    "pfc": subcommands("config interface pfc", _pfc),
+    "shutdown": _sets_port("shutdown", "admin_status", "down"),
+    "startup": _sets_port("startup", "admin_status", "up"),
+}
+config = subcommands(
+    "config",
+    {
+        "apply-patch": _apply_patch,
+        "checkpoint": _checkpoint,
+        "delete-checkpoint": _delete_checkpoint,
+        "ecn": qos_tools.ecnconfig,
+        "interface": subcommands("config interface", _interface),
+        "list-checkpoints": _list_checkpoints,
+        "load": _load,
+        "pfcwd": qos_tools.pfcwd,
+        "reload": _reload,
+        "replace": _replace,
+        "rollback": _rollback,
+        "save": _save,
+    },
+)
