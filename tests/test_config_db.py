@@ -74,6 +74,23 @@ def test_wrr_shares_packets_not_bytes(edited):
     assert queues["3"]["tx_packets"] / queues["4"]["tx_packets"] == pytest.approx(2, rel=0.02)
 
 
+def test_wrr_beside_dwrr_keeps_its_weight_and_is_noted(edited):
+    config = tight(dscp={34: 4}, pfc={"priorities": [3, 4]}, ets={3: 70, 4: 30})
+    workload = [flow(size="1GB"), flow("host3", name="g", size="1GB", dscp=34)]
+    result = edited(("SCHEDULER", "scheduler.4", "type", "WRR"), workload=workload, config=config, time_limit="2ms")
+    assert result["flows.0.delivered_bytes"] / result["flows.1.delivered_bytes"] == pytest.approx(7 / 3, rel=0.03)
+    assert any("WRR and DWRR" in note for note in result["notes"])
+
+
+def test_settings_that_config_db_overrules_are_named(tmp_path):
+    rocelab.render("incast", tmp_path)
+    settings = {"config.config_db": tmp_path}
+    result = rocelab.run(rocelab.load_lab("incast", settings=settings | {"config.ecn.kmin": "1KB"}), sim=True)
+    assert any("--set config.ecn has no effect" in note for note in result["notes"])
+    with pytest.raises(rocelab.InputError, match="ecn would change nothing"):
+        rocelab.load_lab("incast", settings=settings | {"compare.early.ecn.kmin": "1KB"})
+
+
 def test_what_is_not_modelled_is_said(edited):
     result = edited(
         ("SCHEDULER", "scheduler.3", "pir", "1000"),
@@ -107,6 +124,11 @@ def test_what_is_not_modelled_is_said(edited):
         (("BUFFER_PG", "Ethernet0|3", "profile", "NULL"), "dynamic buffer model is not modelled"),
         (("BUFFER_POOL", "ingress_lossless_pool", "size", "1000"), "reserved"),
         (("PORT_QOS_MAP", "Ethernet0", "pfc_enable", "3,4"), "no profile for group 4"),
+        (("BUFFER_POOL", "ingress_lossless_pool", "size", "663940760"), "more than tomahawk3's"),
+        (("BUFFER_POOL", "ingress_lossless_pool", "mode", "banana"), "does not take"),
+        (("BUFFER_PG", "Ethernet0|9", "profile", PROFILE), "out of range"),
+        (("DEVICE_METADATA", "localhost", "buffer_model", "dynamic"), "not modelled"),
+        (("PFC_WD", "GLOBAL", "POLL_INTERVAL", "1000"), "longer than"),
         (("PORT", "Ethernet0", "speed", "400000"), "topology's link is 100000"),
         (("QUEUE", "Ethernet99|3", "scheduler", "scheduler.3"), "PORT has no 'Ethernet99'"),
     ],

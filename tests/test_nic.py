@@ -48,6 +48,25 @@ def test_lossy_incast_delivers_every_byte_once():
     assert [entry["delivered_bytes"] for entry in result["flows"]] == [5_000_000] * 4
 
 
+def test_a_full_queue_favours_no_sender():
+    drops = [
+        [entry["drops"] for entry in sim(incast(size="1GB"), config="lossy", time_limit="2ms", seed=seed)["flows"]]
+        for seed in (1, 2)
+    ]
+    assert drops[0] != drops[1]
+    assert drops[0] == pytest.approx([sum(drops[0]) / 4] * 4, rel=0.03)
+
+
+def test_the_timer_waits_only_for_acks_that_were_asked_for():
+    result = sim(flow(size="10MB"), topology=STAR | {"speed": "25G"}, config={"nic": {"ack_every": 1024, "timeout": 8}})
+    assert (result.outcome, result["totals.retransmits"]) == ("finished", 0)
+
+
+def test_dcqcn_on_a_queue_that_does_not_mark_is_noted():
+    result = sim(flow(dscp=34), config={"pfc": {"priorities": [4]}, "dscp": {34: 4}})
+    assert "does not mark queue 4" in result["notes.0"]
+
+
 def test_psns_wrap(monkeypatch):
     expected = sim(incast(size="5MB"), config="lossy")
     settings = driver.FlowSettings

@@ -98,9 +98,9 @@ def test_overrides_reach_their_ports_and_switches():
     assert ["PFC_WD" in db for db in (leaf1, spine1, spine2)] == [True, True, False]
 
 
-def test_the_defaults_are_the_lossless_config():
-    assert plan_of(config={}).setup.switches == plan_of(config="lossless").setup.switches
-    assert plan_of(config={}).setup.nics == plan_of(config="lossless").setup.nics
+def test_a_config_without_extends_changes_lossless():
+    changes = {"ets": {0: 20}, "dscp": {3: 3}}
+    assert plan_of(config=changes).setup.switches == plan_of(config={"extends": "lossless"} | changes).setup.switches
 
 
 @pytest.mark.parametrize(

@@ -63,9 +63,10 @@ def test_a_flow_stuck_short_of_the_root_is_still_a_contributor():
 
 def test_the_demo_shows_the_victim_blocked_then_relieved():
     result = rocelab.run("victim", sim=True)
-    assert result["spreading.depth"] == 3
-    assert result["workloads.victim.slowdown"] > 1.5 * result["compare.with-ecn.workloads.victim.slowdown"]
-    assert "victim took" in result.summary
+    paused = rocelab.Result(result["compare.pfc-alone"])
+    assert (paused["spreading.depth"], result["spreading.depth"]) == (3, 0)
+    assert paused["workloads.victim.slowdown"] > 1.5 * result["workloads.victim.slowdown"]
+    assert "victim took" in paused.summary
 
 
 class Detours(InMemory):

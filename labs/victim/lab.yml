@@ -4,15 +4,15 @@
 format: 1
 description: An incast blocks a bystander under PFC alone; ECN relieves it
 topology: leaf-spine
-config: pfc-only
+config: lossless
 compare:
-  with-ecn: lossless
+  pfc-alone: pfc-only
 workload:
   - {name: ring, kind: allreduce, hosts: host1-16, size: 4MB}
   - {name: burst, kind: incast, from: host5-12, to: host1, size: 10MB, after: ring}
   - {name: victim, kind: flow, from: host13, to: host2, size: 10MB, after: ring, start: 1500us}
 expect:
+  compare.pfc-alone.totals.drops: 0
+  compare.pfc-alone.workloads.victim.hol_blocked_us: "> 500"
   totals.drops: 0
-  workloads.victim.hol_blocked_us: "> 500"
-  compare.with-ecn.totals.drops: 0
-  compare.with-ecn.workloads.victim.hol_blocked_us: 0
+  workloads.victim.hol_blocked_us: 0

@@ -2,31 +2,50 @@
 
 from __future__ import annotations
 
+from dataclasses import fields
+
+from rocelab.engine.settings import DcqcnSettings, PortSettings
 from rocelab.fabric.model import Fabric, show_nodes
 from rocelab.lab.plan import Setup
+from rocelab.spec.config import NicSpec
 from rocelab.workload.driver import Loaded
 
 
 def advice(fabric: Fabric, setup: Setup, loaded: list[Loaded]) -> list[str]:
-    """Whether each sender and its switch agree on the traffic being lossless."""
     hosts_by_note: dict[str, dict[str, None]] = {}
-    for flow in (flow for entry in loaded for flow in entry.flows):
-        edge = fabric.peer(fabric.nodes[flow.source].ports[0])
+    for source, dscp in dict.fromkeys((flow.source, flow.dscp) for entry in loaded for flow in entry.flows):
+        edge = fabric.peer(fabric.nodes[source].ports[0])
         port = setup.switches[edge.node].reading.settings.ports[edge.index]
-        nic = setup.nics[flow.source].port
-        group = port.class_to_group[port.dscp_to_class[flow.dscp]]
-        paused = sorted(priority for priority in port.sends_pause if port.priority_to_group[priority] == group)
-        priority = nic.dscp_to_class[flow.dscp]
-        if port.sends_pause and not paused:
-            note = f"DSCP {flow.dscp} is not lossless at the switch, although other priorities are"
-        elif paused and priority not in paused:
-            note = (
-                f"the switch pauses DSCP {flow.dscp} as priority {paused[0]}, but the NIC sends it as priority "
-                f"{priority} and will not stop; set nic.dscp2prio"
-            )
-        elif paused and priority not in nic.obeys_pause:
-            note = f"the switch pauses priority {priority}, but PFC is off for it in the NIC; set nic.pfc"
-        else:
-            continue
-        hosts_by_note.setdefault(note, {})[flow.source] = None
+        for note in filter(
+            None, (_on_pfc(port, setup.nics[source].port, dscp), _on_ecn(port, setup.nic_specs[source], dscp))
+        ):
+            hosts_by_note.setdefault(note, {})[source] = None
     return [f"{show_nodes(hosts)}: {note}" for note, hosts in hosts_by_note.items()]
+
+
+def _on_pfc(port: PortSettings, nic: PortSettings, dscp: int) -> str | None:
+    """Whether a sender and its switch agree on the traffic being lossless."""
+    group = port.class_to_group[port.dscp_to_class[dscp]]
+    paused = sorted(priority for priority in port.sends_pause if port.priority_to_group[priority] == group)
+    priority = nic.dscp_to_class[dscp]
+    if port.sends_pause and not paused:
+        return f"DSCP {dscp} is not lossless at the switch, although other priorities are"
+    if paused and priority not in paused:
+        return (
+            f"the switch pauses DSCP {dscp} as priority {paused[0]}, but the NIC sends it as priority "
+            f"{priority} and will not stop; set nic.dscp2prio"
+        )
+    if paused and priority not in nic.obeys_pause:
+        return f"the switch pauses priority {priority}, but PFC is off for it in the NIC; set nic.pfc"
+    return None
+
+
+def _on_ecn(port: PortSettings, nic: NicSpec, dscp: int) -> str | None:
+    if nic.cc == "none":
+        changed = [knob.name for knob in fields(DcqcnSettings) if getattr(nic, knob.name) != knob.default]
+        return f"{', '.join(changed)} has no effect with cc: none" if changed else None
+    queue = port.class_to_queue[port.dscp_to_class[dscp]]
+    wred = port.queues[queue].wred
+    if wred is None or not wred.marks:
+        return f"DCQCN is on, but the switch does not mark queue {queue}, where DSCP {dscp} goes; see ecn.queues"
+    return None

@@ -12,12 +12,12 @@ from rocelab.errors import InputError, suggest
 from rocelab.fabric.generate import generate
 from rocelab.fabric.model import Fabric
 from rocelab.lab.plan import Expectation, LinkFault, Plan, Setup
-from rocelab.lab.setups import make_setup
+from rocelab.lab.setups import make_setup, switch_keys
 from rocelab.spec import tree as trees
 from rocelab.spec.config import Config
 from rocelab.spec.fields import Problems, validate
 from rocelab.spec.lab import LabSpec
-from rocelab.spec.sources import apply_settings, find_lab, resolve
+from rocelab.spec.sources import apply_settings, find_lab, resolve, shipped
 from rocelab.spec.topology import read_topology
 from rocelab.spec.tree import Table, Text, Tree, merge, place_of, table_at, text_at
 from rocelab.workload.patterns import Workload, pairs_of
@@ -78,13 +78,20 @@ def _name_of(path: Path) -> str:
 def _configs(tree: Table) -> list[tuple[str, Config, Table]]:
     """The lab's config, then those it is compared with."""
     written = tree.get("config", text_at("lossless", tree.place))
-    base = resolve("config", written)
+    defaults = trees.load(shipped("configs")["lossless"])  # so that a partial map keeps its other entries
+    base = merge(defaults, resolve("config", written))
+    assert isinstance(base, Table)
     configs = [(_config_name(written), validate(Config, base, "config"), base)]
     variants = tree.get("compare")
     for name, variant in variants.items() if isinstance(variants, Table) else ():
-        resolved: Tree = resolve("config", variant)
-        if isinstance(variant, Table) and "extends" not in variant:
-            resolved = merge(base, resolved)
+        inherits = isinstance(variant, Table) and "extends" not in variant
+        changes = resolve("config", variant)
+        if inherits and "config_db" in base and "config_db" not in changes and (keys := switch_keys(changes)):
+            raise InputError(
+                f"{variant.place}: compare.{name}: {', '.join(keys)} would change nothing, since the switches take "
+                "their QoS from config_db; give this variant a config_db folder of its own, or extends"
+            )
+        resolved = merge(base if inherits else defaults, changes)
         assert isinstance(resolved, Table)
         configs.append((str(name), validate(Config, resolved, "compare", name), resolved))
     return configs

@@ -22,12 +22,23 @@ from rocelab.spec.sources import path_from
 from rocelab.spec.tree import Table, Text, Tree, merge, read_text, table_at
 
 _SpecT = TypeVar("_SpecT", SwitchSpec, NicSpec)
+_SWITCH_KEYS = {field.alias or key for key, field in SwitchSpec.model_fields.items()}
+
+
+def switch_keys(config: Table) -> list[str]:
+    """The keys that a switch's own config_db.json makes idle. `pfc` still reaches the NICs."""
+    return [str(key) for key in config if key in _SWITCH_KEYS - {"pfc"} or key == "switches"]
+
+
+def _was_set_on_command_line(tree: Tree) -> bool:
+    return str(tree.place).startswith("--set") or (
+        isinstance(tree, Table) and any(map(_was_set_on_command_line, tree.values()))
+    )
 
 
 def make_setup(name: str, config: Config, tree: Table, fabric: Fabric) -> Setup:
     """`config` was validated from `tree`, which the overrides are merged into."""
-    keys = {field.alias or key for key, field in SwitchSpec.model_fields.items()}
-    switch_tree = table_at([item for item in tree.items() if item[0] in keys], tree.place)
+    switch_tree = table_at([item for item in tree.items() if item[0] in _SWITCH_KEYS], tree.place)
     nic_tree = merge(
         table_at([item for item in tree.items() if item[0] == "pfc"], tree.place),
         tree.get("nic", table_at((), tree.place)),
@@ -35,6 +46,8 @@ def make_setup(name: str, config: Config, tree: Table, fabric: Fabric) -> Setup:
     switch_specs = _overridden(SwitchSpec, switch_tree, tree, "switches", fabric.switches)
     nic_specs = _overridden(NicSpec, nic_tree, tree, "hosts", fabric.hosts)
     folder = _config_folder(tree, fabric)
+
+    idle = [key for key in switch_keys(tree) if _was_set_on_command_line(tree[key])]
 
     problems = Problems()
     switches = {}
@@ -45,6 +58,7 @@ def make_setup(name: str, config: Config, tree: Table, fabric: Fabric) -> Setup:
         with problems:
             if folder and (folder / switch.name / "config_db.json").exists():
                 switches[switch.name] = _from_files(fabric, switch, spec, folder / switch.name, found)
+                found += [f"--set config.{key} has no effect here, since config_db.json decides" for key in idle]
             else:
                 switches[switch.name] = _generated(fabric, switch, spec, tree)
                 found += [f"has no config_db.json in {folder}, so it runs the generated one"] if folder else []
@@ -127,6 +141,8 @@ def _from_files(fabric: Fabric, switch: Node, spec: SwitchSpec, folder: Path, no
         generated = config_db(fabric, switch, spec)
     except ValueError:
         generated = {}
+    if str(data.get("DEVICE_METADATA", {}).get("localhost", {}).get("bgp_asn")) != str(switch.asn):
+        notes.append("bgp_asn is not modelled; routing follows the topology")
     if data.get("CABLE_LENGTH") != generated.get("CABLE_LENGTH"):
         notes.append("CABLE_LENGTH does not resize headroom here, as it would in SONiC; BUFFER_PROFILE xoff counts")
     notes.append(f"QoS comes from the config_db.json in {folder.parent}, not from the config's switch settings")

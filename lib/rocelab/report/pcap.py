@@ -40,13 +40,15 @@ class CaptureWriter:
         self.names = {
             near.link: f"{near.node}-{near.name}--{far.node}-{far.name}.pcap"
             for near, far in zip(fabric.ports[::2], fabric.ports[1::2], strict=True)
-            if not capture.nodes or {near.node, far.node} & capture.nodes
         }
-        self.pending = {link: bytearray(file_header(self.snap_bytes)) for link in self.names}
+        wanted = {port.link for port in fabric.ports if not capture.nodes or port.node in capture.nodes}
+        self.pending = {link: bytearray(file_header(self.snap_bytes)) for link in wanted}
         self.pending_bytes = 0
 
     def __enter__(self) -> CaptureWriter:
         self.flush("wb")
+        for link in self.names.keys() - self.pending.keys():  # or an earlier run's would pass for this one's
+            (self.folder / self.names[link]).unlink(missing_ok=True)
         return self
 
     def __exit__(self, *error: object) -> None:

@@ -35,7 +35,7 @@ _TOTALS = {
 
 def show_result(console: Console, result: Run) -> None:
     console.print(Text.assemble((result["lab"], "bold"), f" ({_MODES[result['mode']]}), seed {result['seed']}"))
-    runs = [result, *result["compare"].values()]
+    runs = [*result["compare"].values(), result]
     for run in runs:
         _show_run(console, run)
     if len(runs) > 1:

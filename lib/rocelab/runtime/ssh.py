@@ -42,7 +42,18 @@ def obstacle() -> str | None:
 def make_keys(folder: Path, ports: dict[str, int]) -> tuple[str, str]:
     """Write the user's key and ssh_config. Returns the switches' private key and the user's public one."""
     for name in ("host_key", "id_ed25519"):
-        command = [str(packages.find("ssh-keygen")), "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", f"{folder}/{name}"]
+        command = [
+            str(packages.find("ssh-keygen")),
+            "-q",
+            "-t",
+            "ed25519",
+            "-N",
+            "",
+            "-C",
+            "",
+            "-f",
+            f"{folder}/{name}",
+        ]
         done = subprocess.run(command, env=packages.environment(), capture_output=True, text=True, check=False)
         if done.returncode:
             raise MachineError(f"ssh-keygen failed: {done.stderr.strip()}")

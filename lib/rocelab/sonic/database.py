@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from rocelab.errors import InputError, suggest
 
 MAX_FILE_BYTES = 32_000_000
+HIGHEST_QUEUE = 19  # those above 7 are for multicast, which a lab has none of
 
 
 def parse_json(text: str, source: str) -> dict[str, Any]:
@@ -53,8 +54,8 @@ class Entry:
         self.used = True
         self.unread.discard(field)
         value = self.fields.get(field)
-        if isinstance(value, list | dict):
-            self.fail(field, "expected a single value")
+        if isinstance(value, list | dict) or (value is None and field in self.fields):
+            self.fail(field, "expected a single value in quotes")
         return None if value is None else str(value).strip()
 
     def optional_number(self, field: str, low: int = 0, high: int = 2**40) -> int | None:
@@ -117,13 +118,15 @@ class Database:
                     entry.fail("", f"{port} is also in {found[port].key}; keep one")
         return found
 
-    def by_port_and_index(self, name: str) -> dict[tuple[str, int], Entry]:
+    def by_port_and_index(self, name: str, highest: int) -> dict[tuple[str, int], Entry]:
         """A table with keys like Ethernet0|3 and Ethernet0,Ethernet4|3-4."""
         found: dict[tuple[str, int], Entry] = {}
         for key, entry in self.table(name).items():
             match = re.fullmatch(r"([^|]+)\|([0-9]{1,2})(?:-([0-9]{1,2}))?", key)
             if match is None or (match[3] and int(match[3]) <= int(match[2])):
                 entry.fail("", "expected a key like Ethernet0|3 or Ethernet0|3-4")
+            if match[1] != "CPU" and int(match[3] or match[2]) > highest:
+                entry.fail("", f"the index is out of range; use 0 to {highest}")
             for port in [] if match[1] == "CPU" else self._ports(entry, match[1]):
                 for index in range(int(match[2]), int(match[3] or match[2]) + 1):
                     if found.setdefault((port, index), entry) is not entry:

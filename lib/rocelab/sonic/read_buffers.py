@@ -5,7 +5,7 @@ from __future__ import annotations
 from rocelab import units
 from rocelab.engine.settings import AccountSettings, PoolSettings
 from rocelab.sonic.chips import Chip
-from rocelab.sonic.database import Database, Entry
+from rocelab.sonic.database import HIGHEST_QUEUE, Database, Entry
 
 Accounts = dict[tuple[str, int], AccountSettings]
 _DYNAMIC_MODEL = "SONiC's dynamic buffer model is not modelled; give the size that the switch computed"
@@ -17,10 +17,13 @@ def read_buffers(database: Database, chip: Chip) -> tuple[dict[str, PoolSettings
     queues = _accounts(database, "BUFFER_QUEUE", "egress")
     pools = {}
     for name, pool in database.table("BUFFER_POOL").items():
-        pool.skip("type", "mode")  # each profile's own threshold field decides
+        pool.choice("type", ("ingress", "egress", "both"))
+        pool.choice("mode", ("static", "dynamic"))  # only checked: each profile's own threshold field decides
         if "size" not in pool.fields:
             pool.fail("size", f"is missing, and {_DYNAMIC_MODEL}")
         shared_bytes, headroom_bytes = pool.number("size"), pool.number("xoff", 0)
+        if shared_bytes > chip.buffer_bytes:
+            pool.fail("size", f"is more than {chip.asic}'s {chip.buffer_bytes} bytes; lower it, or correct chip.json")
         if chip.vendor == "broadcom":  # Mellanox sizes are already net
             accounts = [account for account in (*groups.values(), *queues.values()) if account.pool == name]
             taken_bytes = headroom_bytes + sum(
@@ -36,7 +39,7 @@ def read_buffers(database: Database, chip: Chip) -> tuple[dict[str, PoolSettings
 def _accounts(database: Database, table: str, side: str) -> Accounts:
     accounts: Accounts = {}
     by_profile: dict[str, AccountSettings] = {}
-    for place, entry in database.by_port_and_index(table).items():
+    for place, entry in database.by_port_and_index(table, 7 if side == "ingress" else HIGHEST_QUEUE).items():
         if entry.text("profile") == "NULL":
             entry.fail("profile", f"asks for computed headroom, but {_DYNAMIC_MODEL}")
         profile = entry.follow("profile", "BUFFER_PROFILE") or entry.fail("profile", "is missing; add it")

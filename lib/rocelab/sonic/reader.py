@@ -18,7 +18,7 @@ from rocelab.engine.settings import (
 from rocelab.errors import InputError
 from rocelab.fabric.model import Port
 from rocelab.sonic.chips import Chip, standard_reaction_ps
-from rocelab.sonic.database import Database, Entry
+from rocelab.sonic.database import HIGHEST_QUEUE, Database, Entry
 from rocelab.sonic.read_buffers import read_buffers
 
 # Identity and routing, which come from the topology and frr.conf; and lengths that only SONiC's own
@@ -51,11 +51,15 @@ class _Reader:
     def __init__(self, database: Database, chip: Chip) -> None:
         if not database.table("PORT"):
             raise InputError(f"{database.source}: has no PORT table; it must be a complete config_db.json")
+        if metadata := database.table("DEVICE_METADATA").get("localhost"):
+            metadata.skip(*metadata.fields)
+            if metadata.choice("buffer_model", ("traditional", "dynamic"), "traditional") == "dynamic":
+                metadata.fail("buffer_model", "SONiC's dynamic buffer model is not modelled; use traditional")
         self.database = database
         self.chip = chip
         self.pools, self.groups, self.queue_accounts = read_buffers(database, chip)
         self.bindings = database.by_port("PORT_QOS_MAP", "global")
-        self.queues = database.by_port_and_index("QUEUE")
+        self.queues = database.by_port_and_index("QUEUE", HIGHEST_QUEUE)
         self.watched = database.by_port("PFC_WD", "GLOBAL")
         self.maps: dict[tuple[str, str], tuple[int, ...]] = {}
         self.notes: dict[str, None] = {}
@@ -104,6 +108,9 @@ class _Reader:
             watchdog=self.watchdog(port.name, binding.priorities("pfcwd_sw_enable")),
         )
         self.check_buffers(settings, binding)
+        in_use = {settings.class_to_queue[traffic_class] for traffic_class in settings.dscp_to_class}
+        if {settings.queues[index].scheduler.kind for index in in_use} >= {"wrr", "dwrr"}:
+            self.notes["WRR and DWRR share a port, which is up to the chip; here a WRR packet counts as 4 KiB"] = None
         return settings
 
     def map(self, binding: Entry, field: str, table: str, unbound: tuple[int, ...], high: int) -> tuple[int, ...]:
@@ -151,7 +158,8 @@ class _Reader:
     def wred(self, profile: Entry) -> WredSettings:
         for colour in ("yellow", "red"):  # without a policer every packet is green
             profile.skip(f"wred_{colour}_enable", f"{colour}_drop_probability")
-            profile.skip(f"{colour}_min_threshold", f"{colour}_max_threshold")
+            if profile.number(f"{colour}_min_threshold", 0) > profile.number(f"{colour}_max_threshold", 2**40):
+                profile.fail(f"{colour}_min_threshold", "is above its maximum, which SONiC refuses; lower it")
         mode = profile.choice("ecn", tuple(f"ecn_{mode}" for mode in _ECN_MODES), "ecn_none")
         max_bytes = profile.number("green_max_threshold", 0) or self.chip.buffer_bytes
         min_bytes = profile.number("green_min_threshold", 0)
@@ -176,11 +184,15 @@ class _Reader:
         timing = self.database.table("PFC_WD").get("GLOBAL") or entry.fail("", "needs PFC_WD|GLOBAL POLL_INTERVAL")
         restoration_ms = entry.optional_number("restoration_time", 100, 60_000)
         action = entry.choice("action", ("drop", "forward", "alert"), "drop")
+        poll_ms = timing.number("POLL_INTERVAL", None, 100, 1000)
+        detection_ms = entry.number("detection_time", None, 100, 5000)
+        if poll_ms > min(detection_ms, restoration_ms or poll_ms):
+            timing.fail("POLL_INTERVAL", f"is longer than {port}'s detection or restoration time; shorten it")
         return WatchdogSettings(
             queues=queues,
             action=cast(Literal["drop", "forward", "alert"], action),
-            poll_ps=timing.number("POLL_INTERVAL", None, 100, 1000) * units.PS_PER_MS,
-            detection_ps=entry.number("detection_time", None, 100, 5000) * units.PS_PER_MS,
+            poll_ps=poll_ms * units.PS_PER_MS,
+            detection_ps=detection_ms * units.PS_PER_MS,
             restoration_ps=restoration_ms and restoration_ms * units.PS_PER_MS,
             rule=self.chip.vendor,
         )

@@ -29,6 +29,9 @@ class Queue(Actor):
     tx_bytes: i64
     ecn_marks: i64
     last_tx_ps: i64
+    before_tail: Packet
+    tail_arrival_ps: i64
+    contenders: i64  # packets that have asked for the last place
 
     paused: flag
     paused_since_empty: flag
@@ -48,10 +51,22 @@ class Queue(Actor):
 
     @cython.cfunc
     def push(self, packet: Packet) -> None:
+        self.before_tail = self.packets.tail
+        self.tail_arrival_ps = self.port.clock.now_ps
+        self.contenders = 1
         fifo_push(cython.address(self.packets), packet)
         self.port.backlog_mask |= 1 << self.index
         if self.paused_since_empty and packet.kind == DATA:
             self.count_waiting(packet.flow, 1)
+
+    @cython.cfunc
+    def replace_tail(self, packet: Packet) -> None:
+        if self.packets.head is self.packets.tail:
+            self.packets.head = packet
+        else:
+            self.before_tail.next = packet
+        packet.next = cython.NULL
+        self.packets.tail = packet
 
     @cython.cfunc
     def pop(self) -> Packet:

@@ -66,6 +66,7 @@ class QueuePair(Actor):
     next: i64
     highest: i64  # one past the furthest packet sent
     acknowledged: i64
+    requested: i64  # one past the latest packet that asked for an ACK
     sending: i64  # the message that holds `next`
     completed: i64  # messages acknowledged
     ack_timer: Timer
@@ -173,7 +174,8 @@ class QueuePair(Actor):
         packet.psn = (self.first_psn + self.next) & PSN_MASK
         packet.payload_bytes = payload_bytes
         packet.message = self.sending
-        packet.ack_request = last or (position + 1) % self.source.ack_every_packets == 0
+        resent_first: flag = self.next == self.acknowledged and self.next < self.highest
+        packet.ack_request = last or resent_first or (position + 1) % self.source.ack_every_packets == 0
         if position:
             packet.opcode = WRITE_LAST if last else WRITE_MIDDLE
         else:
@@ -186,8 +188,10 @@ class QueuePair(Actor):
         self.highest = max(self.highest, self.next)
         self.sending += last
         self.last_activity_ps = now_ps
-        if packet.ack_request and self.ack_timer.deadline_ps == NEVER:
-            self.restart_timer()
+        if packet.ack_request:
+            self.requested = self.next
+            if self.ack_timer.deadline_ps == NEVER:
+                self.restart_timer()
         self.last_send_ps = now_ps
         self.last_wire_bytes = length_bytes + GAP_BYTES
         self.control.catch_up(now_ps)
@@ -227,7 +231,7 @@ class QueuePair(Actor):
         self.acknowledged = count
         self.retries = 0
         self.last_activity_ps = self.source.clock.now_ps
-        if count < self.highest:
+        if count < self.requested:
             self.restart_timer()
         else:
             self.ack_timer.set(NEVER)

@@ -9,6 +9,8 @@ if not cython.compiled:
 
 # Credit per round and unit of weight. Small, so that shares hold over a few packets too.
 QUANTUM_BYTES = cython.declare(i64, 64)
+# What WRR charges for any packet. It matters only against a DWRR queue on the same port.
+WRR_PACKET_BYTES = cython.declare(i64, 4096)
 
 
 @cython.final
@@ -54,4 +56,4 @@ class Scheduler:
 
     @cython.cfunc
     def charge(self, index: i64, length_bytes: i64) -> None:
-        self.credit_bytes[index] -= QUANTUM_BYTES if self.by_packet_mask >> index & 1 else length_bytes
+        self.credit_bytes[index] -= WRR_PACKET_BYTES if self.by_packet_mask >> index & 1 else length_bytes

@@ -13,6 +13,7 @@ if not cython.compiled:
         DATA,
         EGRESS_LIMIT,
         ETHERNET_BYTES,
+        GAP_BYTES,
         LINK_DOWN,
         MTU,
         NO_ROUTE,
@@ -70,6 +71,8 @@ class Switch(Node):
             queue.blocking_of(packet.flow).cross(queue.number)
         packet.cell_bytes = (packet.length_bytes + self.cell_bytes - 1) // self.cell_bytes * self.cell_bytes
         reason = self.egress_verdict(queue, packet)
+        if reason == EGRESS_LIMIT:
+            packet = self.contend(queue, group, packet)
         if reason != ADMITTED:
             self.ledger.drop(packet, egress, True, queue.index, reason)
             return
@@ -85,6 +88,34 @@ class Switch(Node):
         queue.push(packet)
         if not queue.paused:
             egress.kick()
+
+    @cython.cfunc
+    def contend(self, queue: Queue, group: PriorityGroup, packet: Packet) -> Packet:
+        """Draw lots for a full queue's last place, and return the loser.
+
+        Perfect clocks keep ports in one order for ever, so the same sender would always win. Real ones
+        jitter: packets that come within one frame time get equal chances.
+        """
+        if queue.packets.head is cython.NULL or queue.paused_since_empty:
+            return packet
+        tail: Packet = queue.packets.tail
+        rival: PriorityGroup = cython.cast(PriorityGroup, tail.group)
+        if (
+            rival is group
+            or tail.cell_bytes != packet.cell_bytes
+            or self.clock.now_ps - queue.tail_arrival_ps >= queue.port.time_ps(tail.length_bytes + GAP_BYTES)
+            or not group.account.fits(packet.cell_bytes)
+        ):
+            return packet
+        queue.contenders += 1
+        if queue.port.stream.below(queue.contenders):
+            return packet
+        group.admit(packet.cell_bytes, queue.number)
+        packet.group = cython.cast(Ref, group)
+        packet.ttl -= 1
+        queue.replace_tail(packet)
+        rival.release(tail.cell_bytes, queue.number)
+        return tail
 
     @cython.cfunc
     def ingress_verdict(self, group: PriorityGroup, packet: Packet, index: i64) -> i64:
