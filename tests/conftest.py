@@ -3,6 +3,7 @@ import functools
 import pytest
 from hypothesis import HealthCheck, settings
 
+import rocelab
 from rocelab.runtime import requirements
 from support import unavailable
 
@@ -10,6 +11,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 obstacle = functools.cache(requirements.obstacle)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_labs_only(tmp_path_factory):
+    """Tests must neither meet nor touch the labs that the user has up."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROCELAB_STATE", str(tmp_path_factory.mktemp("state") / "labs"))
+        yield
+        for lab in rocelab.status():
+            rocelab.down(lab["name"])
 
 
 @pytest.hookimpl(tryfirst=True)

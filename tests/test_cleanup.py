@@ -4,40 +4,13 @@ import json
 import os
 import signal
 import subprocess
-import time
-from pathlib import Path
 
 import pytest
 
+from host import descendants, host_state, is_running, wait_for
 from support import CLI, CLOS, cli, flow, incast, sim, write_lab
 
 pytestmark = pytest.mark.live
-
-
-def descendants(pid):
-    children = [
-        int(child) for task in Path(f"/proc/{pid}/task").glob("*/children") for child in task.read_text().split()
-    ]
-    return children + [grandchild for child in children for grandchild in descendants(child)]
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
-
-
-def host_state():
-    folders = ("/run", "/run/netns", "/var/tmp", "/var/lib", "/etc", "/sys/class/net")
-    return Path("/proc/self/mounts").read_text(), {folder: sorted(Path(folder).glob("*")) for folder in folders}
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.mark.parametrize("during", ["start", "run"])

@@ -77,6 +77,8 @@ class Links:
         with self.netlink(node.name) as netlink:
             _silence()
             _sysctl("ipv4/ip_forward", int(node.role != "host"))
+            _sysctl("ipv4/icmp_errors_use_inbound_ifaddr", 1)
+            _sysctl("ipv4/icmp_ratelimit", 0)
             netlink.link("set", index=1, state="up")
             if node.loopback:
                 netlink.addr("add", index=1, address=str(node.loopback), prefixlen=32)

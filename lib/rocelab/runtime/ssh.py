@@ -92,3 +92,4 @@ def _hide_logins() -> None:
     """sshd records each login in the host's wtmp and lastlog."""
     linux.unshare(linux.CLONE_NEWNS)
     linux.mount_tmpfs(Path("/var/log"))
+    Path("/var/log/lastlog").touch()

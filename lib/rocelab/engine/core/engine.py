@@ -71,10 +71,14 @@ class Engine:
         return port.queue(number & 7)
 
     @cython.cfunc
-    def hand_over(self, port: Port, packet: Packet) -> None:
-        """A packet has reached software outside the engine."""
+    def copy_out(self, port: Port, packet: Packet) -> None:
         stamp(packet, port.peer)  # without wires, nothing has written the marks into the bytes
         self.outbox.append((port.number, self.clock.now_ps, bytes_of(packet)))
+
+    @cython.cfunc
+    def hand_over(self, port: Port, packet: Packet) -> None:
+        """A packet has reached software outside the engine."""
+        self.copy_out(port, packet)
         self.ledger.deliver(packet)
 
     # Building.

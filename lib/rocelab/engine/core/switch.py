@@ -13,6 +13,7 @@ if not cython.compiled:
         DATA,
         EGRESS_LIMIT,
         ETHERNET_BYTES,
+        FOREIGN,
         GAP_BYTES,
         LINK_DOWN,
         MTU,
@@ -61,6 +62,8 @@ class Switch(Node):
             self.engine.hand_over(port, packet)
             return
         reason: i64 = self.ingress_verdict(group, packet, index)
+        if reason == TTL_EXPIRED and packet.kind == FOREIGN:
+            self.engine.copy_out(port, packet)  # for the switch's kernel to answer, as traceroute expects
         if reason != ADMITTED:
             self.ledger.drop(packet, port, False, group.index, reason)
             return
