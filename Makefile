@@ -1,17 +1,20 @@
 # make lab      bring up the demo fabric, replay its workload and report (LAB=name-or-path for another)
 # make down     stop it
+# make image    build the image for RUNTIME=containerlab (BASE=bootstrap needs no registry)
 # make test     run the tests
 # make install  only set up: leaves .venv/bin/rocelab
 PYTHON ?= python3
 LAB ?= victim
+RUNTIME ?= namespaces
+BASE ?= debian:12-slim
 
 ENGINE := $(wildcard lib/rocelab/engine/core/*.p* lib/rocelab/engine/*.pyx)
 
-.PHONY: lab down test install lint lock clean
+.PHONY: lab down image container-tools test install lint lock clean
 
 lab: install
-	@if .venv/bin/rocelab doctor >/dev/null; then \
-		.venv/bin/rocelab up "$(LAB)" >/dev/null || exit; \
+	@if [ "$(RUNTIME)" != namespaces ] || .venv/bin/rocelab doctor >/dev/null; then \
+		.venv/bin/rocelab up "$(LAB)" --runtime "$(RUNTIME)" >/dev/null || exit; \
 		.venv/bin/rocelab run "$(LAB)"; code=$$?; \
 		echo; .venv/bin/rocelab status "$(LAB)"; \
 		echo "The command is .venv/bin/rocelab; \`make down\` stops the lab too."; exit $$code; \
@@ -21,6 +24,12 @@ lab: install
 
 down: .venv/.engine
 	@.venv/bin/rocelab down "$(LAB)"
+
+image: install
+	@.venv/bin/rocelab image $(if $(filter bootstrap,$(BASE)),--bootstrap,--base "$(BASE)")
+
+container-tools: install
+	@sh tools/container-tools.sh
 
 test: install
 	@sh tools/system-packages.sh test

@@ -1,6 +1,7 @@
 """A lab that is up, as an operator uses it."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -20,6 +21,7 @@ from support import CLI, CLOS, incast, sim, tight, unavailable, write_lab
 
 pytestmark = pytest.mark.live
 
+RUNTIME = os.environ.get("ROCELAB_TEST_RUNTIME", "namespaces")  # test_containers.py runs this suite again
 BURST = incast("host2-6", size="1MB")
 CONFIG = tight("lossless", ecn={"kmin": "5MB", "kmax": "6MB"})
 
@@ -27,7 +29,7 @@ CONFIG = tight("lossless", ecn={"kmin": "5MB", "kmax": "6MB"})
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
     path = write_lab(tmp_path_factory.mktemp("lab"), BURST, topology=CLOS, config=CONFIG, name="operator")
-    rocelab.up(path)
+    rocelab.up(path, runtime=RUNTIME)
     yield path
     rocelab.down(path)
 
@@ -207,17 +209,17 @@ def test_a_bad_change_is_refused_whole(lab, command, text, message):
     assert config() == before
 
 
-def test_save_patch_checkpoint_and_rollback(lab, tmp_path):
+def test_save_patch_checkpoint_and_rollback(lab):
     original = config()
     sh("leaf1", "config checkpoint before; config apply-patch -d /dev/stdin", input=patch(GOOD))
     assert config() == original
-    sh("leaf1", f"config apply-patch /dev/stdin; config save -y {tmp_path}/saved.json", input=patch(GOOD))
+    sh("leaf1", "config apply-patch /dev/stdin; config save -y /run/node/saved.json", input=patch(GOOD))
     changed = config()
-    assert json.loads((tmp_path / "saved.json").read_text()) == changed != original
+    assert json.loads(sh("leaf1", "cat /run/node/saved.json")) == changed != original
     sh("leaf1", "config rollback before")
     assert config() == original
-    assert "Aborted" in sh("leaf1", f"config load {tmp_path}/saved.json", status=1, input="n\n")
-    sh("leaf1", f"config replace {tmp_path}/saved.json")
+    assert "Aborted" in sh("leaf1", "config load /run/node/saved.json", status=1, input="n\n")
+    sh("leaf1", "config replace /run/node/saved.json")
     assert config() == changed
 
 
@@ -272,11 +274,17 @@ print(time.monotonic() - began)
 
 def test_a_hand_made_pfc_frame_from_a_scapy_script_pauses_the_switch_port(lab):
     sh("leaf1", "sonic-clear pfccounters")
-    assert rocelab.up(lab, pace="200us") == "unchanged"  # so the pause of 336 us lasts 1.7 s
+    assert rocelab.up(lab, runtime=RUNTIME, pace="200us") == "unchanged"  # so the pause of 336 us lasts 1.7 s
     try:
-        done = rocelab.execute(lab, "host1", [sys.executable, "-c", SCRIPT], capture_output=True, text=True)
+        done = rocelab.execute(
+            lab,
+            "host1",
+            [sys.executable if RUNTIME == "namespaces" else "python3", "-c", SCRIPT],
+            capture_output=True,
+            text=True,
+        )
     finally:
-        rocelab.up(lab)
+        rocelab.up(lab, runtime=RUNTIME)
     assert 0.5 < float(done.stdout) < 20, done.stderr
     assert rows(sh("leaf1", "show pfc counters"), "Ethernet0")[0][3] == 1
 

@@ -76,6 +76,20 @@ def test_frr_accepts_its_config(rendered):
     assert check(path).returncode != 0
 
 
+@pytest.mark.parametrize("kind", ["sonic-vs", "sonic-vm"])
+def test_files_for_the_stock_kinds_pass_both_schemas(tmp_path, kind):
+    tool("yanglint")
+    rocelab.render("victim", tmp_path, kind=kind)
+    document = yaml.safe_load((tmp_path / "victim.clab.yml").read_text())
+    jsonschema.Draft7Validator(json.loads(shared("containerlab/clab.schema.json").read_text())).validate(document)
+    assert document["topology"]["nodes"]["leaf1"]["kind"] == kind
+    path = tmp_path / "leaf1/config_db.json"
+    assert json.loads(path.read_text())["PORT"]["Ethernet20"]["lanes"] == "41,42,43,44"
+    assert subprocess.run([sys.executable, shared("sonic/check_config_db.py"), path], check=False).returncode == 0
+    with pytest.raises(rocelab.InputError, match="has 33 ports"):
+        rocelab.render(rocelab.load_lab("incast", settings={"topology.hosts": 33}), tmp_path, kind=kind)
+
+
 def test_output_is_stable_byte_for_byte(tmp_path):
     lab = write_lab(tmp_path, topology=IRREGULAR, config=CASES["irregular"][1])
     outputs = []

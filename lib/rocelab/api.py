@@ -15,6 +15,7 @@ from rocelab.lab.files import write_rendered, writing_to
 from rocelab.lab.loading import load_plan
 from rocelab.lab.plan import Plan
 from rocelab.progress import Watcher, unwatched
+from rocelab.rendering.stock_sonic import KINDS
 from rocelab.report.pcap import WHOLE_FRAME_BYTES, Capture
 from rocelab.result import Result
 from rocelab.runtime.network import InMemory
@@ -68,12 +69,13 @@ def plan_of(lab: Lab | _Path) -> Plan:
     return lab._plan if isinstance(lab, Lab) else load_plan(lab)
 
 
-def render(lab: Lab | _Path, out: _Path) -> list[Path]:
+def render(lab: Lab | _Path, out: _Path, *, kind: str = "rocelab") -> list[Path]:
     """Write the containerlab file and each switch's config_db.json, chip.json and frr.conf.
 
+    `kind` may be sonic-vs or sonic-vm, for those containerlab kinds, which enforce no QoS.
     A file that was edited since it was rendered is first kept as NAME.bak. Returns all that was written.
     """
-    return write_rendered(plan_of(lab), Path(out))
+    return write_rendered(plan_of(lab), Path(out), _choice("kind", kind, "rocelab", *KINDS))
 
 
 def run(
@@ -108,12 +110,21 @@ def run(
         return Result(live.run(plan, options, progress))
 
 
-def up(lab: Lab | _Path, *, pace: str | None = None, progress: Watcher = unwatched) -> str:
+def up(lab: Lab | _Path, *, runtime: str = "namespaces", pace: str | None = None, progress: Watcher = unwatched) -> str:
     """Bring the lab up and leave it up. Returns what it took: started, rebuilt, reconfigured or unchanged.
 
+    `runtime` may be containerlab, which deploys the lab, or attaches to it if it is deployed already.
     Between runs the virtual clock follows the wall clock, or with `pace` moves that much in a second.
     """
-    return lifecycle.up(plan_of(lab), progress, _pace_ps_per_s(pace))
+    return lifecycle.up(
+        plan_of(lab), _choice("runtime", runtime, "namespaces", "containerlab"), progress, _pace_ps_per_s(pace)
+    )
+
+
+def _choice(what: str, text: str, *choices: str) -> str:
+    if text.lower() not in choices:
+        raise InputError(f"{what}: {text!r} is unknown; choose from {', '.join(choices)}")
+    return text.lower()
 
 
 def _pace_ps_per_s(pace: str | None) -> int | None:

@@ -19,13 +19,18 @@ from rocelab.errors import InputError
 AnyLab = Annotated[str | None, typer.Argument(metavar="[LAB]", help="May be left out if only one lab is up.")]
 
 
-def up(lab: LabArgument, settings: Settings = None, pace: Pace = None) -> None:
+def up(
+    lab: LabArgument,
+    runtime: Annotated[str, typer.Option(help="Or containerlab.")] = "namespaces",
+    settings: Settings = None,
+    pace: Pace = None,
+) -> None:
     """Bring a lab up and leave it up. Run again, it brings the lab in line with the file."""
     from rocelab.cli.watching import watching
 
     loaded = rocelab.load_lab(lab, settings=settings or [])
     with watching(console(stderr=True)) as watcher:
-        action = rocelab.up(loaded, pace=pace, progress=watcher)
+        action = rocelab.up(loaded, runtime=runtime, pace=pace, progress=watcher)
     print(f"Lab {loaded.name}: {action}.")
     _describe(rocelab.status(loaded)[0])
 
@@ -56,7 +61,8 @@ def _describe(found: dict[str, Any]) -> None:
     print(f"{name} is {found['state']}{nodes}")
     lines = [("problem", problem) for problem in found["problems"]]
     if found["problems"]:
-        lines.append(("to fix", f"rocelab up {found['source'] or name}"))
+        runtime = " --runtime containerlab" if found["runtime"] == "containerlab" else ""
+        lines.append(("to fix", f"rocelab up {found['source'] or name}{runtime}"))
     if nodes:
         lines += [("now", "running a workload")] if found["running"] else []
         lines += [("changed", f"{show_nodes(found['edited'])}, inside the lab")] if found["edited"] else []
@@ -84,7 +90,7 @@ def _leave_with(lab: str | None, node: str, command: list[str]) -> None:
 def connect(words: Annotated[list[str], typer.Argument(metavar="[LAB] NODE")]) -> None:
     """Open a shell in a switch or a host."""
     lab, (node,) = _lab_and(words, 1, "connect [LAB] NODE")
-    _leave_with(lab, node, ["env", "HOME=/run/node/home", "bash", "--rcfile", "/run/rocelab/bashrc", "-i"])
+    _leave_with(lab, node, ["env", "HOME=/run/node", "bash", "--rcfile", "/run/node/bashrc", "-i"])
 
 
 def execute(
@@ -129,7 +135,7 @@ def capture(
 
 def doctor() -> None:
     """Check what this machine can do, and say how to fix the rest."""
-    from rocelab.runtime import packages, requirements, ssh
+    from rocelab.runtime import containerlab, packages, requirements, ssh
 
     live = requirements.obstacle()
     tools = [name for name in ("ping", "traceroute", "ip") if not packages.find(name)]
@@ -137,6 +143,7 @@ def doctor() -> None:
         "live mode": live,
         "SSH into switches": "it needs live mode" if live else ssh.obstacle(),
         "ping, traceroute and ip in nodes": f"{', '.join(tools)} missing; run `rocelab setup`" if tools else None,
+        "--runtime containerlab": "it needs live mode" if live else containerlab.obstacle(),
     }
     findings |= {f"lab {lab['name']}": "; ".join(lab["problems"]) or None for lab in rocelab.status()}
     for what, problem in findings.items():

@@ -68,6 +68,20 @@ def setup() -> None:
         packages.unpack(print)
 
 
+@app.command()
+def image(
+    base: Annotated[str, typer.Option(metavar="IMAGE", help="A Debian or Ubuntu image.")] = "debian:12-slim",
+    bootstrap: Annotated[bool, typer.Option("--bootstrap", help="Make the base with mmdebstrap: no registry.")] = False,
+) -> None:
+    """Build the container image for --runtime containerlab."""
+    from pathlib import Path
+
+    from rocelab.daemon.shell import agent, dispatch
+    from rocelab.runtime import containerlab
+
+    containerlab.build_image(Path(agent.__file__), dispatch.ALL_COMMANDS, None if bootstrap else base, print)
+
+
 def main() -> None:
     try:
         app()

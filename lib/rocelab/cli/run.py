@@ -84,10 +84,11 @@ def render(
     lab: LabArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")],
     settings: Settings = None,
+    kind: Annotated[str, typer.Option(help="Or sonic-vs or sonic-vm, which enforce no QoS.")] = "rocelab",
 ) -> None:
     """Write the containerlab file and each switch's config_db.json and frr.conf."""
     loaded = rocelab.load_lab(lab, settings=settings or [])
-    for path in rocelab.render(loaded, out):
+    for path in rocelab.render(loaded, out, kind=kind):
         if path.suffix.startswith(".bak"):
             console().print(f"Kept your edited file as {path}", style="yellow", soft_wrap=True)
     switches = "1 switch" if len(loaded.switches) == 1 else f"{len(loaded.switches)} switches"

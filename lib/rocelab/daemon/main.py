@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import resource
 import socket
+import subprocess
 import sys
 import time
 import traceback
@@ -23,16 +24,18 @@ from typing import Any, NoReturn
 
 from pyroute2 import NetlinkError
 
-from rocelab.daemon import bringup
+from rocelab.daemon.container_site import ContainerSite
+from rocelab.daemon.namespace_site import NamespaceSite
 from rocelab.daemon.running import RunningLab
 from rocelab.daemon.shell import agent, dispatch
+from rocelab.daemon.site import Site
 from rocelab.errors import InputError, MachineError, RocelabError, suggest
 from rocelab.fabric.model import Node, find_node
 from rocelab.lab.exchange import Departure, exchange
 from rocelab.lab.experiment import Options, run_experiment
 from rocelab.lab.plan import Plan
 from rocelab.progress import Progress, Watcher
-from rocelab.runtime.ssh import SshServer
+from rocelab.runtime import ssh
 from rocelab.units import PS_PER_S
 
 _REPORT_EVERY_S = 0.05
@@ -42,12 +45,13 @@ _PACKAGE = str(Path(__file__).parent.parent)
 class Daemon:
     """Requests are the methods named `do_*`; each gets its client and the descriptors that came with it."""
 
-    site: bringup.Site
+    site: Site
     lab: RunningLab
 
     def __init__(self, owner: Connection) -> None:
         self.owner: Connection | None = owner
         self.built = False
+        self.ssh_sessions: list[subprocess.Popen[bytes]] = []
         # Sockets that are ready, kept for a moment when the engine is between two slices.
         self.due: dict[socket.socket | Connection, Callable[[], None]] = {}
 
@@ -65,12 +69,13 @@ class Daemon:
         self.answer(self.owner)
         if not self.built:
             self.end()
-        while True:
+        while not self.site.has_vanished():
             self.lab.tick()
             self.handle_due()
             with suppress(ChildProcessError):  # as process 1, it inherits every orphan
                 while os.waitpid(-1, os.WNOHANG)[0]:
                     pass
+        self.end()
 
     def answer(self, client: Connection) -> None:
         try:
@@ -80,8 +85,9 @@ class Daemon:
             fds = [recv_handle(client) for _ in range(fd_count)]
             if request != "stop":  # which came after the end of what it was meant to stop
                 client.send(self.attempt(getattr(self, f"do_{request}"), client, fds, *arguments))
-            if request == "enter" and arguments[0].lower() in self.site.nodes:
-                self.send_namespaces(client, arguments[0].lower())
+            if request == "enter" and arguments[0].lower() in self.site.folders:
+                for fd in self.site.way_in(arguments[0].lower()).values():
+                    send_handle(client, fd, 0)
         except (EOFError, OSError):
             if client is self.owner:
                 self.end()
@@ -135,13 +141,14 @@ class Daemon:
             raise InputError(str(error)) from None
 
     def do_up(self, client: Connection, fds: list[int], plan: Plan, unpacked: Path) -> None:
-        self.site = bringup.build(plan, unpacked, self.watcher(client))
+        watcher = self.watcher(client)
+        self.site = ContainerSite(plan, fds, watcher) if fds else NamespaceSite(plan, unpacked, watcher)
         self.lab = RunningLab(plan, self.site.network)
         self.built = True
         self.listen(client, partial(self.answer, client))
-        for name, node in self.site.nodes.items():
+        for name, folder in self.site.folders.items():
             listener = socket.socket(socket.AF_UNIX)
-            listener.bind(f"{node.folder}{agent.SOCKET}")
+            listener.bind(f"{folder}{agent.SOCKET}")
             listener.listen(64)
             self.listen(listener, partial(dispatch.serve_command, listener, self.lab, self.node(name)))
 
@@ -149,15 +156,22 @@ class Daemon:
         control, *ssh_listeners = (socket.socket(fileno=fd) for fd in fds)
         self.listen(control, partial(self.accept, control))
         if keys is not None:
-            server = SshServer(*keys)
-            for name, listener in zip(self.site.routers, ssh_listeners, strict=True):
-                self.listen(listener, partial(server.accept, listener, self.site.nodes[name]))
+            for name, listener in zip(self.lab.setup.switches, ssh_listeners, strict=True):
+                ssh.install_keys(self.site.folders[name], *keys)
+                self.listen(listener, partial(self.accept_ssh, listener, name))
         self.lab.idle_pace_ps_per_s = pace or PS_PER_S
         self.owner = None
 
     def accept(self, control: socket.socket) -> None:
         client = Connection(control.accept()[0].detach())
         self.listen(client, partial(self.answer, client))
+
+    def accept_ssh(self, listener: socket.socket, name: str) -> None:
+        self.ssh_sessions = [session for session in self.ssh_sessions if session.poll() is None]
+        log_path = self.site.folders[name] / "run/node/ssh/log"
+        with suppress(OSError, subprocess.SubprocessError), listener.accept()[0] as channel, log_path.open("wb") as log:
+            if len(self.ssh_sessions) < ssh.MAX_SESSIONS:
+                self.ssh_sessions.append(self.site.start_sshd(name, channel, log))
 
     def do_down(self, client: Connection, fds: list[int]) -> None:
         self.end()
@@ -183,16 +197,12 @@ class Daemon:
             "running": self.lab.in_run,
             "edited": self.lab.edited_nodes(),
             "down_links": [[near.node, far.node] for near, far in ends],
-            "problems": self.problems(),
+            "problems": self.site.problems(),
         }
-
-    def problems(self) -> list[str]:
-        routers = self.site.routers
-        return [f"{program} has died on {name}" for name in routers for program in routers[name].dead_daemons()]
 
     def do_run(self, client: Connection, fds: list[int], plan: Plan, options: Options) -> dict[str, Any]:
         try:
-            if problems := self.problems():
+            if problems := self.site.problems():
                 raise MachineError(f"{problems[0]}; `rocelab up` rebuilds the lab")
             if options.capture is not None:
                 options = replace(options, capture=replace(options.capture, folder=Path(f"/proc/self/fd/{fds[0]}")))
@@ -206,16 +216,9 @@ class Daemon:
         with self.lab.running(plan) as edited:
             return exchange(edited, self.site.network, departures, self.watcher(client))
 
-    def do_enter(self, client: Connection, fds: list[int], name: str) -> list[str]:
-        """The kinds of namespace; their descriptors follow the answer."""
-        return [*self.site.nodes[self.node(name).name].fds, "pid", "user"]
-
-    def send_namespaces(self, client: Connection, name: str) -> None:
-        for fd in self.site.nodes[name].fds.values():
-            send_handle(client, fd, 0)
-        for kind in ("pid", "user"):
-            with Path("/proc/self/ns", kind).open("rb") as namespace:
-                send_handle(client, namespace.fileno(), 0)
+    def do_enter(self, client: Connection, fds: list[int], name: str) -> tuple[str, list[str]]:
+        """The lab's name and the kinds of namespace, whose descriptors follow the answer."""
+        return self.lab.plan.name, list(self.site.way_in(self.node(name).name))
 
     def do_find_link(self, client: Connection, fds: list[int], name: str, port_name: str) -> int:
         """A port goes by either of its names, or by its peer's."""

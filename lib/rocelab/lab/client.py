@@ -14,7 +14,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from rocelab.errors import MachineError
 from rocelab.progress import Watcher, unwatched
-from rocelab.runtime import packages, requirements, sandbox
+from rocelab.runtime import containerlab, packages, requirements, sandbox
 
 if TYPE_CHECKING:
     from rocelab.lab.experiment import Options
@@ -63,7 +63,14 @@ class Client:
 
     def execute(self, node: str, command: Sequence[str], **options: Any) -> subprocess.CompletedProcess[Any]:
         """Run a command in a node. `options` are those of subprocess.run."""
-        fds = {kind: recv_handle(self.connection) for kind in self.ask("enter", node)}
+        lab, kinds = self.ask("enter", node)
+        if not kinds:
+            redirected = options.keys() & {"stdin", "stdout", "input", "capture_output"}
+            terminal = os.isatty(0) and os.isatty(1) and not redirected
+            return subprocess.run(
+                containerlab.exec_command(lab, node.lower(), command, terminal), check=False, **options
+            )
+        fds = {kind: recv_handle(self.connection) for kind in kinds}
         try:
             flags = [
                 f"--{'mount' if kind == 'mnt' else kind}=/proc/self/fd/{fd}"
@@ -107,7 +114,7 @@ def spawn(keep_fds: Sequence[int] = (), log: IO[bytes] | None = None) -> tuple[s
     return process, Client(ours)
 
 
-def bring_up(client: Client, plan: Plan, watcher: Watcher) -> None:
+def bring_up(client: Client, plan: Plan, watcher: Watcher, container_fds: Sequence[int] = ()) -> None:
     """Half a lab is of no use, so a watcher that says stop raises KeyboardInterrupt."""
 
     def watch(progress: Any) -> bool:
@@ -115,7 +122,7 @@ def bring_up(client: Client, plan: Plan, watcher: Watcher) -> None:
             raise KeyboardInterrupt
         return True
 
-    client.ask("up", plan, packages.UNPACKED, watcher=watch)
+    client.ask("up", plan, packages.UNPACKED, fds=container_fds, watcher=watch)
 
 
 def end(process: subprocess.Popen[bytes], client: Client) -> None:

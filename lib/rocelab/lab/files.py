@@ -10,16 +10,18 @@ from pathlib import Path
 
 from rocelab.errors import InputError
 from rocelab.lab.plan import Plan
+from rocelab.rendering.stock_sonic import KINDS, for_kind
 from rocelab.rendering.text import clab_yml, frr_conf
 from rocelab.sonic.chip_file import chip_document
 
 
-def rendered_files(plan: Plan) -> dict[str, str]:
+def rendered_files(plan: Plan, kind: str = "rocelab") -> dict[str, str]:
     """Text by relative path."""
-    files = {f"{plan.name}.clab.yml": clab_yml(plan.name, plan.fabric)}
+    files = {f"{plan.name}.clab.yml": clab_yml(plan.name, plan.fabric, kind)}
     for switch in plan.fabric.switches:
         setup = plan.setup.switches[switch.name]
-        files[f"{switch.name}/config_db.json"] = json.dumps(setup.config_db, indent=4) + "\n"
+        data = for_kind(setup.config_db, switch, kind) if kind in KINDS else setup.config_db
+        files[f"{switch.name}/config_db.json"] = json.dumps(data, indent=4) + "\n"
         files[f"{switch.name}/chip.json"] = json.dumps(chip_document(setup.chip), indent=4) + "\n"
         files[f"{switch.name}/frr.conf"] = frr_conf(plan.fabric, switch)
     return files
@@ -34,18 +36,19 @@ def writing_to(folder: Path) -> Iterator[None]:
         raise InputError(f"{error.filename or folder}: cannot write there: {error.strerror}") from None
 
 
-def write_rendered(plan: Plan, folder: Path) -> list[Path]:
+def write_rendered(plan: Plan, folder: Path, kind: str = "rocelab") -> list[Path]:
     """Replaces what is there, but first keeps as NAME.bak any file that was edited since it was rendered."""
 
     def digest(data: bytes) -> str:
         return hashlib.sha256(data).hexdigest()
 
+    files = rendered_files(plan, kind)
     written = []
     with writing_to(folder):
         manifest = folder / ".rendered.sha256"
         known = set(manifest.read_text(errors="replace").splitlines()) if manifest.exists() else set()
         lines = []
-        for name, text in rendered_files(plan).items():
+        for name, text in files.items():
             path, data = folder / name, text.encode()
             path.parent.mkdir(exist_ok=True)
             old = path.read_bytes() if path.exists() else data

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rocelab.errors import InputError, MachineError
@@ -17,8 +18,8 @@ from rocelab.lab import client as clients
 from rocelab.lab import registry
 from rocelab.lab.client import Client
 from rocelab.lab.registry import Entry
-from rocelab.progress import Watcher
-from rocelab.runtime import ssh
+from rocelab.progress import Progress, Watcher
+from rocelab.runtime import containerlab, ssh
 
 if TYPE_CHECKING:
     from rocelab.lab.plan import Plan
@@ -62,45 +63,90 @@ def live_lab(plan: Plan, watcher: Watcher) -> Iterator[Client]:
         yield client
 
 
-def up(plan: Plan, watcher: Watcher, pace_ps_per_s: int | None = None) -> str:
+def up(plan: Plan, runtime: str, watcher: Watcher, pace_ps_per_s: int | None = None) -> str:
     """Converge on the plan. Returns what that took: started, rebuilt, reconfigured or unchanged."""
     clients.check_can_run(plan)
+    if runtime == "containerlab" and (obstacle := containerlab.obstacle()):
+        raise MachineError(f"--runtime containerlab cannot run here: {obstacle}")
     entry = Entry(plan.name)
     action = "started"
     if entry.is_alive():
         if (source := entry.read().get("source", plan.source)) != plan.source:
             raise InputError(f"another lab named {plan.name} is up, from {source}; take it down or set name:")
-        if status(plan.name)["state"] in ("up", "starting"):
+        found = status(plan.name)
+        if found["state"] == "starting" or (found["state"] == "up" and found["runtime"] == runtime):
             with connect(plan.name) as client:
                 action = str(client.ask("converge", plan, pace_ps_per_s))
             if action != "rebuilt":
                 return action
         action = "rebuilt"
+    if action == "rebuilt" or _topology_file(entry).exists():
         down(plan.name)
     if (lock_fd := entry.claim()) is None:
         raise MachineError(f"lab {plan.name} is being started by another command; wait for it")
     try:
-        _start(entry, lock_fd, plan, watcher, pace_ps_per_s)
+        with ExitStack() as stack:
+            entry.write(state="starting", source=plan.source, runtime=runtime)
+            container_fds = _containers(entry, plan, watcher, stack) if runtime == "containerlab" else []
+            _start(entry, lock_fd, plan, watcher, pace_ps_per_s, container_fds)
     except BaseException:
-        entry.remove()
+        _remove(entry)
         raise
     finally:
         os.close(lock_fd)
     return action
 
 
-def _start(entry: Entry, lock_fd: int, plan: Plan, watcher: Watcher, pace_ps_per_s: int | None) -> None:
+def _topology_file(entry: Entry) -> Path:
+    """It exists only if rocelab deployed the containers, and so is to destroy them."""
+    return entry.folder / "deployed" / f"{entry.name}.clab.yml"
+
+
+def _remove(entry: Entry) -> None:
+    if _topology_file(entry).exists():
+        containerlab.destroy(_topology_file(entry))
+    entry.remove()
+
+
+def _containers(entry: Entry, plan: Plan, watcher: Watcher, stack: ExitStack) -> list[int]:
+    """Deploy the lab unless the user has, and open the descriptors that the lab process attaches by."""
+    from rocelab.lab.files import write_rendered
+
+    if not (pids := containerlab.running_pids(plan.name)):
+        watcher(Progress("deploying with containerlab", 0))
+        write_rendered(plan, _topology_file(entry).parent)
+        containerlab.deploy(_topology_file(entry))
+        pids = containerlab.running_pids(plan.name)
+    if different := sorted(pids.keys() ^ plan.fabric.nodes.keys()):
+        raise MachineError(
+            f"containerlab's running lab {plan.name} and this one differ in {', '.join(different[:8])}; "
+            "destroy that lab, or give this one another name"
+        )
+    fds = []
+    for pid in map(pids.__getitem__, plan.fabric.nodes):
+        fds += [
+            os.open(f"/proc/{pid}/ns/net", os.O_RDONLY),
+            os.open(f"/proc/{pid}/root", os.O_PATH),
+            os.pidfd_open(pid),
+        ]
+        for fd in fds[-3:]:
+            stack.callback(os.close, fd)
+    return fds
+
+
+def _start(
+    entry: Entry, lock_fd: int, plan: Plan, watcher: Watcher, pace_ps_per_s: int | None, container_fds: list[int]
+) -> None:
     with (entry.folder / "log").open("wb") as log:
         process, client = clients.spawn([lock_fd], log)
     try:
-        facts = {
-            "source": plan.source,
+        facts = entry.read() | {
             "version": version("rocelab"),
             "pid": process.pid,
             "started_at": registry.started_at(process.pid),
         }
-        entry.write(state="starting", **facts)
-        clients.bring_up(client, plan, watcher)
+        entry.write(**facts)
+        clients.bring_up(client, plan, watcher, container_fds)
         with ExitStack() as stack:
             control = stack.enter_context(socket.socket(socket.AF_UNIX))
             control.bind(stack.enter_context(_socket_path(entry)))
@@ -109,7 +155,7 @@ def _start(entry: Entry, lock_fd: int, plan: Plan, watcher: Watcher, pace_ps_per
             listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in names]
             ports = {name: sock.getsockname()[1] for name, sock in zip(names, listeners, strict=True)}
             keys = ssh.make_keys(entry.folder, ports) if ports else None
-            entry.write(state="up", ssh_ports=ports, **facts)
+            entry.write(**facts | {"state": "up", "ssh_ports": ports})
             client.ask("stay", keys, pace_ps_per_s, fds=[sock.fileno() for sock in (control, *listeners)])
     except BaseException:
         clients.end(process, client)
@@ -132,7 +178,7 @@ def down(name: str) -> bool:
             os.kill(facts["pid"], signal.SIGKILL)
     if not _wait_for_end(entry, 6 * clients.EXIT_TIMEOUT_S):
         raise MachineError(f"lab {name} has not ended; look at process {facts.get('pid')}")
-    entry.remove()
+    _remove(entry)
     return True
 
 
@@ -146,11 +192,12 @@ def _wait_for_end(entry: Entry, timeout_s: float) -> bool:
 def status(name: str) -> dict[str, Any]:
     entry = Entry(name)
     facts = entry.read()
-    found: dict[str, Any] = {"name": name, "state": "down", "source": facts.get("source"), "problems": []}
+    found: dict[str, Any] = {"name": name, "state": "down", "problems": []}
+    found |= {key: facts.get(key) for key in ("source", "runtime")}
     if not entry.exists():
         return found
     if not entry.is_alive():
-        return found | {"state": "dead", "problems": ["its process was ended; only its folder is left"]}
+        return found | {"state": "dead", "problems": ["its process was ended; `rocelab down` removes what is left"]}
     if facts.get("state") != "up":
         return found | {"state": "starting"}
     try:

@@ -53,7 +53,9 @@ class Entry:
             os.close(fd)
             return None
         for path in self.folder.iterdir():
-            if path.name != "lock":
+            if path.is_dir():
+                shutil.rmtree(path)
+            elif path.name != "lock":
                 path.unlink()
         return fd
 

@@ -8,8 +8,8 @@ import jinja2
 
 from rocelab.fabric.model import Fabric, Node
 from rocelab.rendering.config_db import HOLD_S, KEEPALIVE_S
-
-IMAGE = "rocelab-node:latest"
+from rocelab.rendering.stock_sonic import KINDS
+from rocelab.runtime.containerlab import IMAGE
 
 
 @cache
@@ -32,5 +32,6 @@ def frr_conf(fabric: Fabric, switch: Node) -> str:
     )
 
 
-def clab_yml(name: str, fabric: Fabric) -> str:
-    return _templates().get_template("clab.yml.j2").render(name=name, fabric=fabric, image=IMAGE)
+def clab_yml(name: str, fabric: Fabric, kind: str) -> str:
+    template = _templates().get_template("stock.clab.yml.j2" if kind in KINDS else "clab.yml.j2")
+    return template.render(name=name, fabric=fabric, kind=kind, image=KINDS.get(kind, IMAGE))

@@ -46,9 +46,6 @@ class Frr:
             raise MachineError(f"FRR's {program} ended with status {status} on {self.name}:\n{self.last_words()}")
         return status == 0 or (self.namespaces.folder / f"run/frr/{program}.vty").exists()
 
-    def dead_daemons(self) -> list[str]:
-        return [program for program in ("zebra", "bgpd") if self.processes[program].poll() is not None]
-
     def last_words(self) -> str:
         return "\n".join(self.log.read_text(errors="replace").splitlines()[-8:])
 

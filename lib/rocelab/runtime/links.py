@@ -9,12 +9,12 @@ from __future__ import annotations
 import os
 import socket
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Any
 
-from pyroute2 import IPRoute
+from pyroute2 import IPRoute, NetlinkError
 
 from rocelab.engine.settings import Route
 from rocelab.fabric.model import Fabric, Node, Port, show_mac
@@ -65,6 +65,10 @@ class Links:
     def furnish(self, node: Node) -> None:
         """Give a node whose wires exist its twins, addresses and, for a host, its default route."""
         _silence()
+        with self.netlink(node.name) as netlink:  # the kernel may not yet have removed an earlier engine's twins
+            for name in {port.name for port in node.ports} & {name for _, name in socket.if_nameindex()}:
+                with suppress(NetlinkError):
+                    netlink.link("del", ifname=name)
         with self.netlink(None) as netlink:
             for port in node.ports:
                 twin = {
@@ -81,7 +85,7 @@ class Links:
             _sysctl("ipv4/icmp_ratelimit", 0)
             netlink.link("set", index=1, state="up")
             if node.loopback:
-                netlink.addr("add", index=1, address=str(node.loopback), prefixlen=32)
+                netlink.addr("replace", index=1, address=str(node.loopback), prefixlen=32)
             for port in node.ports:
                 wire = self.wire_indexes[port.number] = socket.if_nametoindex(port.wire)
                 twin_index = self.twin_indexes[port.number] = socket.if_nametoindex(port.name)

@@ -36,11 +36,10 @@ def prepare(unpacked: Path) -> None:
     linux.bind(Path("/etc"), host_etc)
     # Group 0 may be the only one that the user namespace maps.
     (etc / "group").write_text("root:x:0:\nfrrvty:x:0:root\nfrr:x:0:root\n")
-    users = "".join(f"{user}:*:0:0::/{NODE_FOLDER}/home:/bin/bash\n" for user in ("root", "admin"))
+    users = "".join(f"{user}:*:0:0::/{NODE_FOLDER}:/bin/bash\n" for user in ("root", "admin"))
     (etc / "passwd").write_text(users + "sshd:*:65534:65534::/run/sshd:/bin/false\n")
     (etc / "shadow").touch(0o600)
-    (ROOT / "bashrc").write_text("PS1='admin@\\h:\\w$ '\n")
-    (etc / "profile").write_text(f"export PATH={PATH}\n. {ROOT}/bashrc\n")
+    (etc / "profile").write_text(f"export PATH={PATH}\n. /{NODE_FOLDER}/bashrc\n")
     for entry in host_etc.iterdir():
         if not (etc / entry.name).exists():
             (etc / entry.name).symlink_to(entry.readlink() if entry.is_symlink() else entry)

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-import socket
 import subprocess
 from pathlib import Path
 
 from rocelab.errors import MachineError
-from rocelab.runtime import linux, packages
-from rocelab.runtime.sandbox import PATH, ROOT, TOOLS, Namespaces
+from rocelab.runtime import packages
+from rocelab.runtime.sandbox import NODE_FOLDER, PATH
 
 USER = "admin"
 MAX_SESSIONS = 64
-_FOLDER = ROOT / "ssh"
+_FOLDER = f"/{NODE_FOLDER}/ssh"
+ARGUMENTS = ("-i", "-e", "-f", f"{_FOLDER}/sshd_config")
 _CONFIG = f"""\
 HostKey {_FOLDER}/host_key
 AuthorizedKeysFile {_FOLDER}/authorized_keys
@@ -67,29 +67,10 @@ def make_keys(folder: Path, ports: dict[str, int]) -> tuple[str, str]:
     return (folder / "host_key").read_text(), (folder / "id_ed25519.pub").read_text()
 
 
-class SshServer:
-    def __init__(self, host_key: str, authorized_key: str) -> None:
-        _FOLDER.mkdir()
-        (_FOLDER / "host_key").touch(0o600)
-        (_FOLDER / "host_key").write_text(host_key)
-        (_FOLDER / "authorized_keys").write_text(authorized_key)
-        # Newer OpenSSH runs helpers from a path that is compiled in, where an unpacked copy does not lie.
-        helpers = {"SshdSessionPath": "sshd-session", "SshdAuthPath": "sshd-auth"}
-        paths = {option: TOOLS / "usr/lib/openssh" / name for option, name in helpers.items()}
-        extra = "".join(f"{option} {path}\n" for option, path in paths.items() if path.exists())
-        (_FOLDER / "sshd_config").write_text(_CONFIG + extra)
-        self.sessions: list[subprocess.Popen[bytes]] = []
-
-    def accept(self, listener: socket.socket, node: Namespaces) -> None:
-        self.sessions = [session for session in self.sessions if session.poll() is None]
-        command = [str(packages.find("sshd", TOOLS)), "-i", "-e", "-f", f"{_FOLDER}/sshd_config"]
-        with listener.accept()[0] as channel, (_FOLDER / "log").open("wb") as log:
-            if len(self.sessions) < MAX_SESSIONS:
-                self.sessions.append(node.spawn(command, packages.environment(TOOLS), log, _hide_logins, channel))
-
-
-def _hide_logins() -> None:
-    """sshd records each login in the host's wtmp and lastlog."""
-    linux.unshare(linux.CLONE_NEWNS)
-    linux.mount_tmpfs(Path("/var/log"))
-    Path("/var/log/lastlog").touch()
+def install_keys(node_folder: Path, host_key: str, authorized_key: str) -> None:
+    folder = Path(f"{node_folder}{_FOLDER}")
+    folder.mkdir(exist_ok=True)
+    (folder / "host_key").touch(0o600)
+    (folder / "host_key").write_text(host_key)
+    (folder / "authorized_keys").write_text(authorized_key)
+    (folder / "sshd_config").write_text(_CONFIG)

@@ -23,7 +23,8 @@ def main() -> int:
     request: dict[str, object] = {"argv": sys.argv[1:], "confirmed": False}
     while True:
         with socket.socket(socket.AF_UNIX) as sock:
-            sock.connect(SOCKET)
+            if sock.connect_ex(SOCKET):
+                sys.exit("Error: no engine is attached to this node; run `rocelab up LAB --runtime containerlab`")
             sock.sendall(json.dumps(request).encode() + b"\n")
             answer = json.loads(sock.makefile("rb").read())
         if "read" in answer:

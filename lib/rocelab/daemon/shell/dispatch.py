@@ -24,6 +24,7 @@ _SWITCH: dict[str, Command] = {
     "pfcwd": qos_tools.pfcwd,
 }
 _HOST: dict[str, Command] = {"mlnx_qos": host.mlnx_qos, "ethtool": host.ethtool, "rdma": host.rdma}
+ALL_COMMANDS = (*_SWITCH, *_HOST)
 
 
 def commands_of(node: Node) -> dict[str, Command]:
@@ -41,6 +42,8 @@ def serve_command(listener: socket.socket, lab: RunningLab, node: Node) -> None:
 def _answer(session: Session) -> dict[str, Any]:
     try:
         name, *words = session.request["argv"]
+        if name not in commands_of(session.node):
+            return {"status": 127, "text": f"{name} is not a command of a {session.node.role}\n"}
         commands_of(session.node)[name](session, words)
     except Reply as reply:
         return dict(reply.args[0])

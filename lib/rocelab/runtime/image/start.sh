@@ -1,0 +1,15 @@
+# A container with an frr.conf is a switch. The rendered files are copied, so that they can be saved over.
+set -e
+mkdir -p /run/node /run/sshd /etc/sonic
+printf '%s\n' "PS1='admin@\\h:\\w\\$ '" >/run/node/bashrc
+if [ -f /etc/rocelab/frr.conf ]; then
+    cp /etc/rocelab/config_db.json /etc/sonic/
+    cp /etc/rocelab/frr.conf /etc/frr/
+    install -d -o frr -g frr /run/frr
+    for daemon in zebra bgpd; do /usr/lib/frr/$daemon --daemon --vty_port 0; done
+    vtysh --boot
+fi
+touch /run/node/ready
+trap 'exit 0' TERM INT
+sleep infinity &
+wait
