@@ -16,11 +16,10 @@ from rocelab.engine._core import Engine
 from rocelab.errors import InputError, MachineError
 from rocelab.fabric.model import Port, show_nodes
 from rocelab.lab.nics import nic_settings
-from rocelab.lab.plan import Plan, Setup, SwitchSetup
+from rocelab.lab.plan import Plan, Setup
 from rocelab.lab.run import build_engine, follow_links, install_routes
 from rocelab.runtime.live import LiveNetwork
 from rocelab.runtime.network import LinkState
-from rocelab.sonic.reader import read_switch
 
 _IDLE_WAIT_S, _BUSY_WAIT_S = 0.2, 0.001
 _RENEW_AFTER_PS = 1 << 61  # 27 days, well before the clock could overflow
@@ -119,17 +118,14 @@ class RunningLab:
             if name in setup.switches:
                 loaded, now = (each.switches[name].config_db for each in (self.plan.setup, self.setup))
                 data = _carry_over(loaded, now, setup.switches[name].config_db)
-                setup = self._with_switch(setup, name, data, f"{name}, with what was changed inside the lab")
+                setup = setup.with_switch(
+                    self.fabric.nodes[name], data, f"{name}, with what was changed inside the lab"
+                )
                 notes += [f"{name}: {note}" for note in setup.switches[name].reading.notes]
             else:
                 before, after = (dict(each.nic_specs[name]) for each in (self.plan.setup, self.setup))
                 setup = self._with_nic(setup, name, {key: after[key] for key in after if after[key] != before[key]})
         return replace(setup, notes=(*setup.notes, *notes))
-
-    def _with_switch(self, setup: Setup, name: str, data: dict[str, Any], source: str) -> Setup:
-        chip = setup.switches[name].chip
-        switch = SwitchSetup(data, chip, read_switch(data, source, chip, self.fabric.nodes[name].ports))
-        return replace(setup, switches=setup.switches | {name: switch})
 
     def _with_nic(self, setup: Setup, name: str, changes: dict[str, Any]) -> Setup:
         spec = setup.nic_specs[name].model_copy(update=changes)
@@ -138,7 +134,7 @@ class RunningLab:
 
     def configure_switch(self, name: str, data: dict[str, Any], dry_run: bool = False) -> list[str]:
         """Takes effect whole, or raises InputError. Returns what is newly not modelled."""
-        before, after = self.setup, self._with_switch(self.setup, name, data, "config_db")
+        before, after = self.setup, self.setup.with_switch(self.fabric.nodes[name], data, "config_db")
         reading = after.switches[name].reading
         if not dry_run:
             self.setup = after

@@ -7,7 +7,7 @@ from dataclasses import fields
 from rocelab.engine.settings import DcqcnSettings, PortSettings
 from rocelab.fabric.model import Fabric, show_nodes
 from rocelab.lab.plan import Setup
-from rocelab.spec.config import NicSpec
+from rocelab.spec.nic import NicSpec
 from rocelab.workload.driver import Loaded
 
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import graphlib
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from rocelab.errors import InputError, suggest
+from rocelab.errors import InputError
 from rocelab.fabric.generate import generate
-from rocelab.fabric.model import Fabric
-from rocelab.lab.plan import Expectation, LinkFault, Plan, Setup
+from rocelab.lab.faults import resolve_faults
+from rocelab.lab.plan import Expectation, Plan, Setup
 from rocelab.lab.setups import make_setup, switch_keys
 from rocelab.spec import tree as trees
 from rocelab.spec.config import Config
@@ -20,15 +19,16 @@ from rocelab.spec.lab import LabSpec
 from rocelab.spec.sources import apply_settings, find_lab, resolve, shipped
 from rocelab.spec.topology import read_topology
 from rocelab.spec.tree import Table, Text, Tree, merge, place_of, table_at, text_at
-from rocelab.workload.patterns import Workload, pairs_of
-
-MAX_FLOWS = 262_144
-MAX_MESSAGES = 10_000_000
+from rocelab.workload.resolve import resolve_workloads
 
 
 def load_plan(lab: str | os.PathLike[str], settings: Iterable[str] = ()) -> Plan:
     path = find_lab(lab)
-    tree = apply_settings(trees.load(path), settings)
+    return make_plan(apply_settings(trees.load(path), settings), path)
+
+
+def make_plan(tree: Table, path: Path) -> Plan:
+    """`tree` is the lab in the file at `path`, with any changes to it."""
     empty = ("workload", "faults", "expect", "compare")
     tree = table_at([item for item in tree.items() if not (item[0] in empty and item[1] == "")], tree.place)
 
@@ -48,13 +48,14 @@ def load_plan(lab: str | os.PathLike[str], settings: Iterable[str] = ()) -> Plan
         with problems:
             setups.append(make_setup(name, config, config_tree, fabric))
     with problems:
-        workloads = _workloads(spec, tree, fabric)
+        workloads = resolve_workloads(spec.workload, tree, fabric, spec.seed)
     with problems:
-        faults = _faults(spec, tree, fabric)
+        faults = resolve_faults(spec.faults, tree, fabric)
     problems.check()
     return Plan(
         name=spec.name or _name_of(path),
         source=str(path.resolve()),
+        tree=tree,
         description=spec.description,
         seed=spec.seed,
         time_limit_ps=spec.time_limit_ps,
@@ -102,48 +103,3 @@ def _config_name(written: Tree) -> str:
         base = _config_name(written["extends"]) if "extends" in written else "lossless"
         return base if set(written) <= {"extends"} else f"{base}, changed"
     return Path(written).stem or "config" if isinstance(written, Text) else "config"
-
-
-def _workloads(spec: LabSpec, tree: Table, fabric: Fabric) -> tuple[Workload, ...]:
-    hosts = dict.fromkeys(host.name for host in fabric.hosts)
-    names = [str(entry.name or f"{entry.kind}{position + 1}") for position, entry in enumerate(spec.workload)]
-    by_lower_case = {name.lower(): name for name in reversed(names)}
-    problems = Problems()
-    workloads: dict[str, Workload] = {}
-    flows = messages = 0
-    for position, (name, entry) in enumerate(zip(names, spec.workload, strict=True)):
-        where = f"{place_of(tree, ('workload', position))}: workload.{name}"
-        try:
-            if name.lower() in workloads:
-                raise ValueError("an earlier entry has this name; rename one")
-            for before in entry.after:
-                if before.lower() not in by_lower_case:
-                    raise ValueError(f"after: no entry is named {before!r}; {suggest(before, names)}")
-            after = tuple(by_lower_case[before.lower()] for before in entry.after)
-            pairs = pairs_of(entry, name, hosts, spec.seed)
-        except ValueError as error:
-            problems.add(f"{where}: {error}")
-            continue
-        workload = Workload(name, entry.kind, entry.size_bytes, pairs, entry.dscp, entry.start_ps, after)
-        workloads[name.lower()] = workload
-        flows += len(pairs)
-        messages += len(pairs) * workload.steps
-        if flows > MAX_FLOWS or messages > MAX_MESSAGES:
-            raise InputError(f"{where}: passes the limit of {MAX_FLOWS:,} flows or {MAX_MESSAGES:,} messages in a lab")
-    problems.check()
-    try:
-        graphlib.TopologicalSorter({entry.name: entry.after for entry in workloads.values()}).prepare()
-    except graphlib.CycleError as error:
-        circle = " after ".join(reversed(error.args[1]))
-        raise InputError(f"{place_of(tree, ['workload'])}: workload: none can start: {circle}; remove one") from None
-    return tuple(workloads.values())
-
-
-def _faults(spec: LabSpec, tree: Table, fabric: Fabric) -> tuple[LinkFault, ...]:
-    faults = []
-    for position, fault in enumerate(spec.faults):
-        try:
-            faults.append(LinkFault(fault.at_ps, frozenset(fabric.links_between(*fault.link_down))))
-        except ValueError as error:
-            raise InputError(f"{place_of(tree, ('faults', position))}: faults.{position}.link_down: {error}") from None
-    return tuple(sorted(faults, key=lambda fault: fault.at_ps))

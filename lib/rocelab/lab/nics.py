@@ -17,7 +17,7 @@ from rocelab.engine.settings import (
 from rocelab.fabric.model import Port
 from rocelab.sonic.chips import Chip, standard_reaction_ps
 from rocelab.sonic.headroom import headroom_bytes
-from rocelab.spec.config import NicSpec
+from rocelab.spec.nic import NicSpec
 
 _TIMEOUT_UNIT_PS = 4_096_000
 _LARGEST_MTU_BYTES = 9216

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rocelab.engine.settings import NicSettings
-from rocelab.fabric.model import Fabric
+from rocelab.fabric.model import Fabric, Node
+from rocelab.lab.faults import LinkFault
 from rocelab.sonic.chips import Chip
-from rocelab.sonic.reader import Reading
-from rocelab.spec.config import NicSpec
+from rocelab.sonic.reader import Reading, read_switch
 from rocelab.spec.lab import Condition
+from rocelab.spec.nic import NicSpec
+from rocelab.spec.tree import Table
 from rocelab.workload.patterns import Workload
 
 
@@ -36,11 +38,11 @@ class Setup:
     def down_links(self) -> frozenset[int]:
         return frozenset(link for switch in self.switches.values() for link in switch.reading.down_links)
 
-
-@dataclass(frozen=True)
-class LinkFault:
-    at_ps: int
-    links: frozenset[int]
+    def with_switch(self, switch: Node, config_db: dict[str, Any], source: str) -> Setup:
+        """Raises InputError, naming `source`, for a config that the switch would not take."""
+        chip = self.switches[switch.name].chip
+        changed = SwitchSetup(config_db, chip, read_switch(config_db, source, chip, switch.ports))
+        return replace(self, switches=self.switches | {switch.name: changed})
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Expectation:
 class Plan:
     name: str
     source: str  # the lab file, as an absolute path
+    tree: Table  # what it was made from
     description: str
     seed: int
     time_limit_ps: int

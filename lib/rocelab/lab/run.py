@@ -9,7 +9,8 @@ from rocelab.engine._core import Engine
 from rocelab.engine.records import Stop
 from rocelab.fabric.model import Fabric
 from rocelab.fabric.routes import Routes, own_addresses
-from rocelab.lab.plan import LinkFault, Plan, Setup
+from rocelab.lab.faults import LinkFault
+from rocelab.lab.plan import Plan, Setup
 from rocelab.progress import Progress, Watcher
 from rocelab.runtime.network import LinkState, Network
 from rocelab.seeds import derive

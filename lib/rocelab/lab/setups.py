@@ -16,8 +16,9 @@ from rocelab.sonic.chip_file import read_chip
 from rocelab.sonic.database import MAX_FILE_BYTES, parse_json
 from rocelab.sonic.qos_tables import chip_of
 from rocelab.sonic.reader import read_switch
-from rocelab.spec.config import Config, NicSpec, SwitchSpec
+from rocelab.spec.config import Config, SwitchSpec
 from rocelab.spec.fields import Problems, validate
+from rocelab.spec.nic import NicSpec
 from rocelab.spec.sources import path_from
 from rocelab.spec.tree import Table, Text, Tree, merge, read_text, table_at
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
+
+from rocelab.engine.settings import PoolSettings, PortSettings, SwitchSettings
 
 QUANTUM_BYTES = 64
 # The longest that IEEE 802.3 lets a port go on sending after a pause arrives, in quanta, by speed.
@@ -23,6 +26,9 @@ class Chip:
     def in_cells(self, size_bytes: int) -> int:
         return -(-size_bytes // self.cell_bytes) * self.cell_bytes
 
+    def switch_settings(self, pools: Mapping[str, PoolSettings], ports: tuple[PortSettings, ...]) -> SwitchSettings:
+        return SwitchSettings(self.cell_bytes, self.buffer_bytes, pools, ports, self.latency_ps)
+
 
 # Broadcom sizes are the largest stock SONiC pool, the part of the memory that a config can hand out.
 CHIPS = {
@@ -33,7 +39,7 @@ CHIPS = {
         Chip("tomahawk", "broadcom", 208, 15_982_720),
         Chip("tomahawk2", "broadcom", 208, 43_468_672),
         Chip("tomahawk3", "broadcom", 254, 66_394_076),
-        Chip("tomahawk5", "broadcom", 254, 164_505_640),
+        Chip("tomahawk5", "broadcom", 254, 164_619_432),
         Chip("spectrum", "mellanox", 96, 13_945_824),
         Chip("spectrum2", "mellanox", 144, 34_287_552),
         Chip("spectrum3", "mellanox", 144, 60_817_392),

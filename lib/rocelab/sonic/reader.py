@@ -80,8 +80,7 @@ class _Reader:
         for table in (*_NOT_QOS, "FLEX_COUNTER_TABLE", "SCHEDULER", "WRED_PROFILE"):
             self.database.table(table)
         self.notes |= {f"{what} is not modelled": None for what in self.database.unread()}
-        chip = self.chip
-        switch = SwitchSettings(chip.cell_bytes, chip.buffer_bytes, self.pools, tuple(settings), chip.latency_ps)
+        switch = self.chip.switch_settings(self.pools, tuple(settings))
         return Reading(switch, frozenset(down_links), tuple(self.notes))
 
     def port(self, port: Port, entry: Entry) -> PortSettings:

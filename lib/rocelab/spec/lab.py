@@ -8,22 +8,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from rocelab import units
+from rocelab.spec.faults import Fault
 from rocelab.spec.fields import (
     FORMAT,
-    Dscp,
     Format,
-    Listed,
     Model,
     Name,
-    NodeSet,
-    TimePs,
     bounded,
     from_text,
-    one_of,
 )
+from rocelab.spec.workload import Entry
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "<=": operator.le,
@@ -33,41 +30,6 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     ">": operator.gt,
 }
-_KEYS_BY_KIND = {
-    "flow": ("from", "to"),
-    "incast": ("from", "to"),
-    "permutation": ("hosts",),
-    "allreduce": ("hosts",),
-}
-
-
-class Entry(Model):
-    name: Name | None = None
-    kind: Annotated[str, one_of(*_KEYS_BY_KIND)]
-    size_bytes: Annotated[int, bounded(units.parse_bytes, "1", "1TB")] = Field(alias="size")
-    sources: NodeSet | None = Field(None, alias="from")
-    targets: NodeSet | None = Field(None, alias="to")
-    hosts: NodeSet | None = None
-    shift: int | None = None
-    dscp: Dscp | None = None
-    start_ps: TimePs = Field(0, alias="start")
-    after: Annotated[tuple[str, ...], Listed] = ()
-
-    @model_validator(mode="after")
-    def _keys_fit_kind(self) -> Entry:
-        needed = _KEYS_BY_KIND[self.kind]
-        for key, value in (("from", self.sources), ("to", self.targets), ("hosts", self.hosts)):
-            if (value is not None) != (key in needed):
-                verb = "add" if value is None else "remove"
-                raise ValueError(f"{self.kind} takes {' and '.join(needed)}; {verb} {key}")
-        if self.shift is not None and self.kind != "permutation":
-            raise ValueError("only a permutation takes shift; remove it")
-        return self
-
-
-class Fault(Model):
-    at_ps: TimePs = Field(alias="at")
-    link_down: Annotated[tuple[str, str], Listed]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from rocelab.engine._core import Engine
 from rocelab.engine.settings import FlowSettings
 from rocelab.fabric.model import Fabric
 from rocelab.seeds import derive
-from rocelab.spec.config import NicSpec
+from rocelab.spec.nic import NicSpec
 from rocelab.workload.patterns import Workload
 
 _PSN_MASK = _LAST_QPN = 0xFF_FFFF

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from rocelab.fabric.model import select
 from rocelab.seeds import derive
-from rocelab.spec.lab import Entry
+from rocelab.spec.workload import Entry
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,12 @@ from __future__ import annotations
 import json
 from typing import Any
 
-import jsonpatch
-
 from rocelab.daemon.shell import qos_tools
 from rocelab.daemon.shell.session import Command, Parser, Session, subcommands
 from rocelab.errors import InputError, suggest
+from rocelab.sonic.patching import apply_patch, refusals
 
 SAVED = "/etc/sonic/config_db.json"
-_PATCHABLE_PROFILE_FIELDS = ("dynamic_th", "xoff", "packet_discard_action")
 
 
 def _file(session: Session, name: str, words: list[str], question: str) -> str:
@@ -51,22 +49,9 @@ def _target(name: str, words: list[str]) -> tuple[str, bool]:
     return options.target, options.dry_run
 
 
-def _apply_live(session: Session, data: Any, dry_run: bool) -> None:
-    """What SONiC's patch applier refuses, it refuses here too."""
-    old = session.config
-    if not isinstance(data, dict):
-        raise InputError("the result is not a config")
-    for name, entries in data.items():
-        if not isinstance(entries, dict) or not entries or not all(isinstance(each, dict) for each in entries.values()):
-            raise InputError(f"{name} would be empty, or not {{key: {{field: value}}}}; remove the whole table")
-    if "GLOBAL" in old.get("PFC_WD", {}) and "GLOBAL" not in data.get("PFC_WD", {}):
-        raise InputError("PFC_WD|GLOBAL cannot be removed by a patch")
-    for name, free_fields in (("BUFFER_POOL", ()), ("BUFFER_PROFILE", _PATCHABLE_PROFILE_FIELDS)):
-        for key in sorted(old.get(name, {}).keys() & data.get(name, {}).keys()):
-            before, after = old[name][key], data[name][key]
-            for field in sorted(before.keys() | after.keys()):
-                if field not in free_fields and before.get(field) != after.get(field):
-                    raise InputError(f"SONiC does not change {name}|{key} {field} live; use `config reload`")
+def _apply_live(session: Session, data: dict[str, Any], dry_run: bool) -> None:
+    if refused := list(refusals(session.config, data)):
+        raise InputError(*refused)
     session.apply(data, dry_run)
     if dry_run:
         session.say("** DRY RUN EXECUTION **")
@@ -74,20 +59,7 @@ def _apply_live(session: Session, data: Any, dry_run: bool) -> None:
 
 def _apply_patch(session: Session, words: list[str]) -> None:
     path, dry_run = _target("apply-patch", words)
-    try:
-        steps = json.loads(session.read(path))
-        if not isinstance(steps, list) or not all(isinstance(step, dict) for step in steps):
-            raise ValueError('expected a list such as [{"op": "replace", "path": ..., "value": ...}]')
-        data = jsonpatch.apply_patch(session.config, steps)
-    except (
-        ValueError,
-        TypeError,
-        RecursionError,
-        jsonpatch.JsonPatchException,
-        jsonpatch.JsonPointerException,
-    ) as error:
-        raise InputError(f"{path}: {str(error).partition(' in {')[0][:300]}") from None
-    _apply_live(session, data, dry_run)
+    _apply_live(session, apply_patch(session.config, session.read(path), path), dry_run)
     session.say("Patch applied successfully.")
 
 

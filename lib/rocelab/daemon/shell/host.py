@@ -6,7 +6,8 @@ from typing import Any
 
 from rocelab.daemon.shell.session import Parser, Session, subcommands
 from rocelab.errors import InputError
-from rocelab.spec.config import NicSpec, PfcSpec
+from rocelab.spec.nic import NicSpec
+from rocelab.spec.qos import PfcSpec
 from rocelab.units import PS_PER_US
 
 _HW_COUNTERS = (

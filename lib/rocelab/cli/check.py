@@ -1,0 +1,7 @@
+"""rocelab check."""
+
+from __future__ import annotations
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,7 @@
+"""rocelab import."""
+
+from __future__ import annotations
+
+import typer
+
+app = typer.Typer()

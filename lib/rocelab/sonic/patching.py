@@ -1,0 +1,56 @@
+"""RFC 6902 patches on a config_db, and what SONiC's patch applier refuses."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import jsonpatch
+
+from rocelab.errors import InputError
+
+_PATCHABLE_PROFILE_FIELDS = ("dynamic_th", "xoff", "packet_discard_action")
+
+
+def fingerprint(config_db: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(config_db, sort_keys=True).encode()).hexdigest()
+
+
+def apply_patch(config_db: dict[str, Any], text: str, source: str) -> dict[str, Any]:
+    try:
+        steps = json.loads(text)
+        if not isinstance(steps, list) or not all(isinstance(step, dict) for step in steps):
+            raise ValueError('expected a list such as [{"op": "replace", "path": ..., "value": ...}]')
+        data = jsonpatch.apply_patch(config_db, steps)
+    except (
+        ValueError,
+        TypeError,
+        RecursionError,
+        jsonpatch.JsonPatchException,
+        jsonpatch.JsonPointerException,
+    ) as error:
+        raise InputError(f"{source}: {str(error).partition(' in {')[0][:300]}") from None
+    if not isinstance(data, dict):
+        raise InputError(f"{source}: the result is not a config")
+    for name, entries in data.items():
+        if not isinstance(entries, dict) or not all(isinstance(fields, dict) for fields in entries.values()):
+            raise InputError(f"{source}: {name} would not be {{key: {{field: value}}}}")
+    return data
+
+
+def refusals(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+    """Why `config apply-patch` would not go from `old` to `new`."""
+    for name, entries in new.items():
+        if not entries and old.get(name) != entries:
+            yield f"{name} would be empty; remove the whole table"
+    for name, key in (("PFC_WD", "GLOBAL"), ("LOOPBACK_INTERFACE", "Loopback0")):
+        if key in old.get(name, {}) and key not in new.get(name, {}):
+            yield f"{name}|{key} cannot be removed by a patch"
+    for name, free_fields in (("BUFFER_POOL", ()), ("BUFFER_PROFILE", _PATCHABLE_PROFILE_FIELDS)):
+        for key in sorted(old.get(name, {}).keys() & new.get(name, {}).keys()):
+            before, after = old[name][key], new[name][key]
+            for field in sorted(before.keys() | after.keys()):
+                if field not in free_fields and before.get(field) != after.get(field):
+                    yield f"SONiC does not change {name}|{key} {field} live; use `config reload`"

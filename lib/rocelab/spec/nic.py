@@ -1,0 +1,75 @@
+"""A config's `nic` section."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
+
+from rocelab import units
+from rocelab.engine.settings import DcqcnSettings
+from rocelab.spec.fields import (
+    DelayPs,
+    Dscp,
+    Model,
+    Priority,
+    Switchable,
+    bounded,
+    is_off,
+    one_of,
+)
+from rocelab.spec.qos import PfcSpec, Shares, unless
+
+
+def _knob(name: str, low: int, high: int) -> Any:
+    return Field(getattr(DcqcnSettings, name), ge=low, le=high)
+
+
+class NicSpec(Model):
+    cc: Annotated[str, one_of("dcqcn", "none")] = "dcqcn"
+    mtu_bytes: Annotated[int, bounded(units.parse_bytes, "256", "4096")] = Field(4096, alias="mtu")
+    dscp: Dscp = 26
+    dscp2prio: dict[Dscp, Priority] = Field(default_factory=dict)
+    pfc: Annotated[PfcSpec | None, Switchable] = PfcSpec()  # left out, it follows the fabric's
+    ets: Shares = Field(default_factory=lambda: {6: None})  # type: ignore[arg-type]
+    ecn_capable: bool = True
+    ack_every: Annotated[int, Field(ge=1, le=1024)] = 1
+    timeout: Annotated[int, Field(ge=0, le=31)] = 20
+    retry_count: Annotated[int, Field(ge=0, le=7)] = 7
+    pause_reaction_ps: DelayPs | None = Field(None, alias="pause_reaction")
+    rx_rate_mbps: Annotated[Annotated[int, bounded(units.parse_mbps, "0", "1600G")] | None, unless("line")] = Field(
+        None, alias="rx_rate"
+    )
+    rx_xoff_bytes: Annotated[int, bounded(units.parse_bytes, "16KB", "1GB")] = Field(131_072, alias="rx_xoff")
+
+    dce_tcp_g: int = _knob("dce_tcp_g", 0, 1023)
+    dce_tcp_rtt: int = _knob("dce_tcp_rtt", 1, 131_071)
+    initial_alpha_value: int = _knob("initial_alpha_value", 0, 1023)
+    rate_to_set_on_first_cnp: int = _knob("rate_to_set_on_first_cnp", 0, 1_600_000)
+    rate_reduce_monitor_period: int = _knob("rate_reduce_monitor_period", 0, 10**9)
+    rpg_gd: int = _knob("rpg_gd", 1, 15)
+    rpg_min_dec_fac: int = _knob("rpg_min_dec_fac", 0, 100)
+    rpg_min_rate: int = _knob("rpg_min_rate", 1, 1_600_000)
+    rpg_max_rate: int = _knob("rpg_max_rate", 0, 1_600_000)
+    rpg_time_reset: int = _knob("rpg_time_reset", 1, 131_071)
+    rpg_byte_reset: int = _knob("rpg_byte_reset", 0, 2**31)
+    rpg_threshold: int = _knob("rpg_threshold", 1, 31)
+    rpg_ai_rate: int = _knob("rpg_ai_rate", 0, 1_600_000)
+    rpg_hai_rate: int = _knob("rpg_hai_rate", 0, 1_600_000)
+    clamp_tgt_rate: int = _knob("clamp_tgt_rate", 0, 1)
+    clamp_tgt_rate_after_time_inc: int = _knob("clamp_tgt_rate_after_time_inc", 0, 1)
+    min_time_between_cnps: int = _knob("min_time_between_cnps", 0, 4095)
+    cnp_dscp: int = _knob("cnp_dscp", 0, 63)
+    cnp_802p_prio: int = _knob("cnp_802p_prio", 0, 7)
+
+    @field_validator("cc", mode="before")
+    @classmethod
+    def _off_is_none(cls, value: object) -> object:
+        return "none" if is_off(value) else value
+
+    @field_validator("mtu_bytes")
+    @classmethod
+    def _roce_mtu(cls, mtu_bytes: int) -> int:
+        if mtu_bytes % 4:
+            raise ValueError("must be a multiple of 4; RoCE's are 256, 512, 1024, 2048 and 4096")
+        return mtu_bytes
