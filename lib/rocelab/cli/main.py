@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rocelab.cli import check, lifecycle, rehearse, remote, run, traces
+from rocelab.cli import lifecycle, run
 from rocelab.cli.common import EXIT_BAD_INPUT, EXIT_INTERRUPTED, EXIT_MACHINE, console
 from rocelab.errors import InputError, MachineError
 
@@ -21,8 +21,6 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(run.render)
-for group in (check, rehearse, remote, traces):
-    app.add_typer(group.app)
 app.command()(lifecycle.up)
 app.command()(lifecycle.down)
 app.command()(lifecycle.status)

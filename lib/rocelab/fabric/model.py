@@ -57,24 +57,10 @@ class Node:
         return [self.host_network, *own] if self.host_network else own
 
 
-@dataclass(frozen=True)
-class Server:
-    """GPUs that share an interconnect. Each of its NICs is a host node of the fabric."""
-
-    name: str
-    gpus: tuple[str, ...]
-    nics: tuple[str, ...]  # on the compute fabric, by rail; GPU k uses nics[k * len(nics) // len(gpus)]
-    storage_nic: str | None  # None: that traffic shares the compute NICs
-    inband_nic: str | None
-    interconnect_mbps: int  # out of each GPU
-    interconnect_ps: int
-
-
 @dataclass
 class Fabric:
     nodes: dict[str, Node]
     ports: list[Port]
-    servers: dict[str, Server] = field(default_factory=dict)  # without any, each host is one GPU
 
     @cached_property
     def hosts(self) -> list[Node]:

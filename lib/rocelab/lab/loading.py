@@ -24,11 +24,7 @@ from rocelab.workload.resolve import resolve_workloads
 
 def load_plan(lab: str | os.PathLike[str], settings: Iterable[str] = ()) -> Plan:
     path = find_lab(lab)
-    return make_plan(apply_settings(trees.load(path), settings), path)
-
-
-def make_plan(tree: Table, path: Path) -> Plan:
-    """`tree` is the lab in the file at `path`, with any changes to it."""
+    tree = apply_settings(trees.load(path), settings)
     empty = ("workload", "faults", "expect", "compare")
     tree = table_at([item for item in tree.items() if not (item[0] in empty and item[1] == "")], tree.place)
 
@@ -55,7 +51,6 @@ def make_plan(tree: Table, path: Path) -> Plan:
     return Plan(
         name=spec.name or _name_of(path),
         source=str(path.resolve()),
-        tree=tree,
         description=spec.description,
         seed=spec.seed,
         time_limit_ps=spec.time_limit_ps,

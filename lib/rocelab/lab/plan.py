@@ -12,7 +12,6 @@ from rocelab.sonic.chips import Chip
 from rocelab.sonic.reader import Reading, read_switch
 from rocelab.spec.lab import Condition
 from rocelab.spec.nic import NicSpec
-from rocelab.spec.tree import Table
 from rocelab.workload.patterns import Workload
 
 
@@ -56,7 +55,6 @@ class Expectation:
 class Plan:
     name: str
     source: str  # the lab file, as an absolute path
-    tree: Table  # what it was made from
     description: str
     seed: int
     time_limit_ps: int

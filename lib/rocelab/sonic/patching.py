@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -12,10 +11,6 @@ import jsonpatch
 from rocelab.errors import InputError
 
 _PATCHABLE_PROFILE_FIELDS = ("dynamic_th", "xoff", "packet_discard_action")
-
-
-def fingerprint(config_db: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(config_db, sort_keys=True).encode()).hexdigest()
 
 
 def apply_patch(config_db: dict[str, Any], text: str, source: str) -> dict[str, Any]:

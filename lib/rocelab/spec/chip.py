@@ -7,11 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from rocelab import units
-from rocelab.spec.fields import (
-    DelayPs,
-    Model,
-    bounded,
-)
+from rocelab.spec.fields import DelayPs, Model, bounded
 
 
 class ChipSpec(Model):

@@ -6,11 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from rocelab.spec.fields import (
-    Listed,
-    Model,
-    TimePs,
-)
+from rocelab.spec.fields import Listed, Model, TimePs
 
 
 class Fault(Model):

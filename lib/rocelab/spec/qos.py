@@ -7,12 +7,7 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from rocelab import units
-from rocelab.spec.fields import (
-    Listed,
-    Model,
-    Priority,
-    from_text,
-)
+from rocelab.spec.fields import Listed, Model, Priority, from_text
 
 
 def _share(text: str) -> int | None:

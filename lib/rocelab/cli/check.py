@@ -1,7 +1,0 @@
-"""rocelab check."""
-
-from __future__ import annotations
-
-import typer
-
-app = typer.Typer()

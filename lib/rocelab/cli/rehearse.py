@@ -1,7 +1,0 @@
-"""rocelab rehearse."""
-
-from __future__ import annotations
-
-import typer
-
-app = typer.Typer()

@@ -1,7 +1,0 @@
-"""rocelab import."""
-
-from __future__ import annotations
-
-import typer
-
-app = typer.Typer()
