@@ -311,13 +311,18 @@ def test_a_paced_run_can_be_watched_and_changed(lab):
 
 def test_capture_streams_a_link_until_interrupted(lab, tmp_path):
     command = [*CLI, "capture", "operator", "leaf1", "Ethernet4", "-w", tmp_path / "link.pcap"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    as_background_job = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
+    with subprocess.Popen([*as_background_job, *command], stderr=subprocess.PIPE, text=True) as process:
         try:
             assert "Capturing" in process.stderr.readline()
             sh("host1", "ping -c1 10.1.0.3")
             port = rocelab.run(lab, baseline=False)["nodes.leaf1.ports.Ethernet4"]
         finally:
             process.send_signal(signal.SIGINT)
+            try:
+                process.wait(60)
+            finally:
+                process.kill()
     frames = rdpcap(str(tmp_path / "link.pcap"))
     assert process.returncode == 0
     assert [frame[ICMP].type for frame in frames if ICMP in frame] == [8, 0]

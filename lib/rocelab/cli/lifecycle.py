@@ -121,7 +121,8 @@ def capture(
             stream = stack.enter_context(out.open("wb")) if out and to_file else sys.stdout.buffer
         except OSError as error:
             raise InputError(f"{out}: cannot write there: {error.strerror}") from None
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job starts with SIGINT ignored
+            signal.signal(number, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             client.ask("capture", link, fds=[stream.fileno()])
             print(f"Capturing {node} {port}; Ctrl-C ends it.", file=sys.stderr)
