@@ -8,6 +8,8 @@ import socket
 import subprocess
 import time
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -35,6 +37,9 @@ class ContainerSite(Site):
         for folder in self.folders.values():
             Path(f"{folder}{agent.SOCKET}").unlink(missing_ok=True)  # of an engine that was attached before
         self.furnish(plan.fabric, Links(plan.fabric, dict(zip(names, fds[::3], strict=True))), watcher)
+        # zebra hears of links and of addresses on two sockets, and can lose the address of a link that is new to it.
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(partial(containerlab.restart_routing, self.lab), plan.setup.switches))
         self.network.converge(first_time=True, idle=self.waiting("waiting for BGP", watcher))
 
     def wait_until_ready(self, watcher: Watcher) -> None:

@@ -68,6 +68,10 @@ def exec_command(lab: str, node: str, command: Sequence[str], terminal: bool = F
     return ["docker", "exec", "--interactive", *(["--tty"] if terminal else []), container_name(lab, node), *command]
 
 
+def restart_routing(lab: str, node: str) -> None:
+    _run(*exec_command(lab, node, ["sh", "/opt/rocelab/routing.sh"]))
+
+
 def build_image(agent: Path, commands: Iterable[str], base: str | None, say: Callable[[str], None]) -> None:
     """Without a `base`, make one from this machine's apt sources, which needs no registry."""
     if reason := docker_obstacle():

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import os
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Any
 
-from pyroute2 import IPRoute, NetlinkError
+from pyroute2 import IPRoute, NetlinkDumpInterrupted, NetlinkError
 
 from rocelab.engine.settings import Route
 from rocelab.fabric.model import Fabric, Node, Port, show_mac
@@ -37,6 +37,12 @@ def _silence() -> None:
     for scope in ("all", "default"):
         _sysctl(f"ipv6/conf/{scope}/disable_ipv6", 1)
         _sysctl(f"ipv4/conf/{scope}/rp_filter", 0)
+
+
+def _dump(request: Callable[..., Iterable[Any]], **filters: int) -> list[Any]:
+    while True:
+        with suppress(NetlinkDumpInterrupted):  # the table changed while it was read
+            return list(request("dump", **filters))
 
 
 class Links:
@@ -110,7 +116,7 @@ class Links:
     def dead_wires(self, node: Node) -> set[int]:
         """The links of this node that have no carrier."""
         with self.netlink(node.name) as netlink:
-            alive = {link["index"] for link in netlink.link("dump") if link["flags"] & _IFF_LOWER_UP}
+            alive = {link["index"] for link in _dump(netlink.link) if link["flags"] & _IFF_LOWER_UP}
         return {port.link for port in node.ports if self.wire_indexes[port.number] not in alive}
 
     def routes(self, switch: Node, down_links: frozenset[int]) -> list[Route]:
@@ -118,7 +124,7 @@ class Links:
         ports: dict[int, Port] = {self.twin_indexes[port.number]: port for port in switch.ports}
         best: dict[tuple[int, int], tuple[int, tuple[int, ...]]] = {}
         with self.netlink(switch.name) as netlink:
-            for route in netlink.route("dump", family=socket.AF_INET, table=_MAIN_TABLE):
+            for route in _dump(netlink.route, family=socket.AF_INET, table=_MAIN_TABLE):
                 indexes = [hop["oif"] for hop in route.get("multipath") or ()] or [route.get("oif")]
                 hops = [ports[index] for index in indexes if index in ports and route["type"] == _UNICAST]
                 live = tuple(sorted(port.index for port in hops if port.link not in down_links))

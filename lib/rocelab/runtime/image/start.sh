@@ -6,8 +6,7 @@ if [ -f /etc/rocelab/frr.conf ]; then
     cp /etc/rocelab/config_db.json /etc/sonic/
     cp /etc/rocelab/frr.conf /etc/frr/
     install -d -o frr -g frr /run/frr
-    for daemon in zebra bgpd; do /usr/lib/frr/$daemon --daemon --vty_port 0; done
-    vtysh --boot
+    sh /opt/rocelab/routing.sh || true # `rocelab up` runs it again, and reports a failure
 fi
 touch /run/node/ready
 trap 'exit 0' TERM INT
