@@ -12,7 +12,6 @@ import pytest
 import yaml
 
 import rocelab
-from rocelab.lab.loading import load_plan
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 CLI = [sys.executable, "-m", "rocelab"]
@@ -51,13 +50,17 @@ def write_lab(folder, *workload, topology=STAR, config="lossless", **more):
     return path
 
 
-def plan_of(*workload, **lab):
+def lab_of(*workload, **lab):
     with tempfile.TemporaryDirectory() as folder:
-        return load_plan(write_lab(folder, *workload, **lab))
+        return rocelab.load_lab(write_lab(folder, *workload, **lab))
+
+
+def plan_of(*workload, **lab):
+    return lab_of(*workload, **lab)._plan
 
 
 def sim(*workload, baseline=False, pcap=None, **lab):
-    return rocelab.run(rocelab.Lab(plan_of(*workload, **lab)), sim=True, baseline=baseline, pcap=pcap)
+    return rocelab.run(lab_of(*workload, **lab), sim=True, baseline=baseline, pcap=pcap)
 
 
 def pfc_only(**changes):

@@ -13,7 +13,7 @@ from rocelab.lab.client import temporary_lab
 from rocelab.lab.experiment import Options
 from rocelab.progress import unwatched
 from rocelab.report.pcap import Capture
-from support import CLOS, drop_places, flow, incast, plan_of, sim, tight, tool
+from support import CLOS, drop_places, flow, incast, lab_of, plan_of, sim, tight, tool
 
 pytestmark = pytest.mark.live
 
@@ -180,5 +180,4 @@ def test_frr_converges_on_the_computed_routes_of_an_irregular_fabric():
         "links_per_spine": 2,
         "switches": {"leaf2": {"hosts": 0}, "spine2": {"speed": "40G"}},
     }
-    plan = plan_of(*MIXED, topology=topology)
-    assert rocelab.run(rocelab.Lab(plan)).digest == sim(*MIXED, topology=topology).digest
+    assert rocelab.run(lab_of(*MIXED, topology=topology)).digest == sim(*MIXED, topology=topology).digest

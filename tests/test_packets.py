@@ -7,14 +7,14 @@ from scapy.layers.l2 import ARP, Ether
 
 import rocelab
 from rocelab import Stream
-from support import plan_of
+from support import lab_of
 
 WIRE_US = (1000 + 24) * 8 / 100e3
 
 
 @pytest.fixture(scope="module")
 def lab():
-    return rocelab.Lab(plan_of(config={"ecn": {"kmin": "10KB", "kmax": "10KB"}}))
+    return lab_of(config={"ecn": {"kmin": "10KB", "kmax": "10KB"}})
 
 
 def packet(lab, **fields):

@@ -15,20 +15,25 @@ if TYPE_CHECKING:
     from rocelab.packets import Arrival, Exchange, Stream, send
     from rocelab.progress import Progress
     from rocelab.result import Result
+    from rocelab.review import Check, Rehearsal, check, rehearse
 
 __all__ = [
     "Arrival",
+    "Check",
     "Exchange",
     "InputError",
     "Lab",
     "MachineError",
     "Progress",
+    "Rehearsal",
     "Result",
     "RocelabError",
     "Stream",
+    "check",
     "down",
     "execute",
     "load_lab",
+    "rehearse",
     "render",
     "run",
     "send",
@@ -40,7 +45,9 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """Import on first use, lightest module first, so that small commands start quickly."""
-        for module in ("errors", "progress", "result", "operate", "api", "packets") if name in __all__ else ():
+        for module in (
+            ("errors", "progress", "result", "operate", "api", "review", "packets") if name in __all__ else ()
+        ):
             found = getattr(importlib.import_module(f"rocelab.{module}"), name, None)
             if getattr(found, "__module__", None) == f"rocelab.{module}":
                 return found

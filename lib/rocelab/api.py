@@ -12,13 +12,13 @@ from rocelab.fabric.model import find_node, select
 from rocelab.lab import lifecycle
 from rocelab.lab.experiment import Options, check_expectations, run_experiment
 from rocelab.lab.files import write_rendered, writing_to
-from rocelab.lab.loading import load_plan
+from rocelab.lab.loading import LoadedLab, load, load_plan, runnable
 from rocelab.lab.plan import Plan
+from rocelab.lab.routing import sim_network
 from rocelab.progress import Watcher, unwatched
 from rocelab.rendering.stock_sonic import KINDS
 from rocelab.report.pcap import WHOLE_FRAME_BYTES, Capture
 from rocelab.result import Result
-from rocelab.runtime.network import InMemory
 
 _Path = str | os.PathLike[str]
 
@@ -26,8 +26,9 @@ _Path = str | os.PathLike[str]
 class Lab:
     """A lab that has been read and validated. Make one with `load_lab`."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self, loaded: LoadedLab) -> None:
+        self._loaded = loaded
+        self._plan = loaded.plan
 
     def __repr__(self) -> str:
         return f"<Lab {self.name}: {len(self.switches)} switches, {len(self.hosts)} hosts>"
@@ -55,14 +56,19 @@ class Lab:
 
 
 def load_lab(lab: _Path, *, settings: Mapping[str, object] | Iterable[str] = (), seed: int | None = None) -> Lab:
-    """Read a lab file, a folder with lab.yml, or a shipped lab.
+    """Read a lab file, a folder with lab.yml, a shipped lab, or switches' files that stand for a lab.
 
     `settings` change it as `--set` does: `{"config.ecn.kmin": "200KB"}` or `["config.ecn.kmin=200KB"]`.
     """
+    loaded = load(lab, setting_texts(settings) + ([] if seed is None else [f"seed={seed}"]))
+    runnable(loaded.plan)
+    return Lab(loaded)
+
+
+def setting_texts(settings: Mapping[str, object] | Iterable[str]) -> list[str]:
     if isinstance(settings, Mapping):
-        settings = [f"{path}={value}" for path, value in settings.items()]
-    texts = [settings] if isinstance(settings, str) else list(settings)
-    return Lab(load_plan(lab, texts + ([] if seed is None else [f"seed={seed}"])))
+        return [f"{path}={value}" for path, value in settings.items()]
+    return [settings] if isinstance(settings, str) else list(settings)
 
 
 def plan_of(lab: Lab | _Path) -> Plan:
@@ -105,7 +111,7 @@ def run(
     options = Options(baseline, capture, _pace_ps_per_s(pace))
     check_expectations(plan, options)
     if sim:
-        return Result(run_experiment(plan, InMemory(plan.fabric), options, progress))
+        return Result(run_experiment(plan, sim_network(plan, (plan.setup, *plan.compare), progress), options, progress))
     with lifecycle.live_lab(plan, progress) as live:
         return Result(live.run(plan, options, progress))
 

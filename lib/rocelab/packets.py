@@ -18,8 +18,8 @@ from rocelab.errors import InputError
 from rocelab.fabric.model import Fabric, find_node, show_mac
 from rocelab.lab.exchange import Departure, exchange
 from rocelab.lab.lifecycle import live_lab
+from rocelab.lab.routing import sim_network
 from rocelab.progress import unwatched
-from rocelab.runtime.network import InMemory
 
 MAX_PACKETS = 1_000_000
 MAX_FRAME_BYTES = 9230
@@ -68,7 +68,7 @@ def send(lab: Lab | str | os.PathLike[str], *streams: Stream, sim: bool = False)
     if departures and departures[-1][0] > plan.time_limit_ps:
         raise InputError("the streams go on past the lab's time_limit; raise it")
     if sim:
-        arrived, measured = exchange(plan, InMemory(plan.fabric), departures, unwatched)
+        arrived, measured = exchange(plan, sim_network(plan, [plan.setup], unwatched), departures, unwatched)
     else:
         with live_lab(plan, unwatched) as client:
             arrived, measured = client.ask("exchange", plan, departures)

@@ -102,6 +102,10 @@ def show_bytes(size_bytes: float) -> str:
     return f"{size_bytes:g} B"
 
 
+def show_alpha(exponent: int) -> str:
+    return str(Fraction(2) ** exponent)
+
+
 def show_us(time_us: float) -> str:
     for unit, scale in (("s", 1e6), ("ms", 1e3)):
         if time_us >= scale:

@@ -36,11 +36,17 @@ def count(number: int, noun: str) -> str:
 
 
 def explain(measured: Measured) -> str:
-    parts = [_ending(measured), _loss(measured), _pauses(measured), _marks(measured), *_sufferers(measured)]
+    parts = [
+        explain_ending(measured),
+        explain_loss(measured),
+        explain_pauses(measured),
+        _marks(measured),
+        *_sufferers(measured),
+    ]
     return " ".join(part for part in parts if part)
 
 
-def _ending(measured: Measured) -> str:
+def explain_ending(measured: Measured) -> str:
     time, outcome = show_us(measured["virtual_time_us"]), measured["outcome"]
     if outcome == "finished":
         return f"Finished in {time}."
@@ -60,7 +66,7 @@ def _ending(measured: Measured) -> str:
     return f"Out of time: {names} had not finished at the time_limit of {time}."
 
 
-def _loss(measured: Measured) -> str:
+def explain_loss(measured: Measured) -> str:
     totals = measured["totals"]
     timeouts = ""
     if totals["timeouts"]:
@@ -78,7 +84,7 @@ def _loss(measured: Measured) -> str:
     )
 
 
-def _pauses(measured: Measured) -> str:
+def explain_pauses(measured: Measured) -> str:
     totals, roots = measured["totals"], measured["spreading"]["roots"]
     if not roots:
         return "Nothing was paused."

@@ -12,15 +12,21 @@ if TYPE_CHECKING:
 EXIT_FAILED, EXIT_BAD_INPUT, EXIT_MACHINE, EXIT_INTERRUPTED = 1, 2, 3, 130
 
 LabArgument = Annotated[
-    str, typer.Argument(metavar="LAB", help="A lab file, a folder with lab.yml, or a shipped lab's name.")
+    str,
+    typer.Argument(metavar="LAB", help="A lab file, a folder with lab.yml, a shipped lab's name, or switches' files."),
 ]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="PATH=VALUE", help="Change the lab, as in config.ecn.kmin=200KB. Repeatable."),
 ]
+Asic = Annotated[str | None, typer.Option(metavar="NAME", help="The switch chip, where hwsku does not give it away.")]
 Pace = Annotated[
     str | None, typer.Option(metavar="TIME", help="Slow motion: this much virtual time a second, such as 100us.")
 ]
+
+
+def with_asic(settings: list[str] | None, asic: str | None) -> list[str]:
+    return [*(settings or []), *([] if asic is None else [f"config.asic={asic}"])]
 
 
 def console(stderr: bool = False) -> Console:

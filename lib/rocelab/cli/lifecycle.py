@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 import rocelab
-from rocelab.cli.common import EXIT_FAILED, EXIT_MACHINE, LabArgument, Pace, Settings, console
+from rocelab.cli.common import EXIT_FAILED, EXIT_MACHINE, Asic, LabArgument, Pace, Settings, console, with_asic
 from rocelab.errors import InputError
 
 AnyLab = Annotated[str | None, typer.Argument(metavar="[LAB]", help="May be left out if only one lab is up.")]
@@ -23,12 +23,13 @@ def up(
     lab: LabArgument,
     runtime: Annotated[str, typer.Option(help="Or containerlab.")] = "namespaces",
     settings: Settings = None,
+    asic: Asic = None,
     pace: Pace = None,
 ) -> None:
     """Bring a lab up and leave it up. Run again, it brings the lab in line with the file."""
     from rocelab.cli.watching import watching
 
-    loaded = rocelab.load_lab(lab, settings=settings or [])
+    loaded = rocelab.load_lab(lab, settings=with_asic(settings, asic))
     with watching(console(stderr=True)) as watcher:
         action = rocelab.up(loaded, runtime=runtime, pace=pace, progress=watcher)
     print(f"Lab {loaded.name}: {action}.")

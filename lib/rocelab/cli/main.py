@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rocelab.cli import lifecycle, run
+from rocelab.cli import lifecycle, review, run
 from rocelab.cli.common import EXIT_BAD_INPUT, EXIT_INTERRUPTED, EXIT_MACHINE, console
 from rocelab.errors import InputError, MachineError
 
@@ -17,10 +17,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="Exit status: 0 fine, 1 an expectation failed, 2 bad input, 3 this machine cannot do it.",
+    epilog="Exit status: 0 fine, 1 what was tested failed, 2 bad input, 3 this machine cannot do it.",
 )
 app.command()(run.run)
 app.command()(run.render)
+app.command()(review.check)
+app.command()(review.rehearse)
 app.command()(lifecycle.up)
 app.command()(lifecycle.down)
 app.command()(lifecycle.status)

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import rocelab
-from rocelab.cli.common import EXIT_FAILED, EXIT_INTERRUPTED, LabArgument, Pace, Settings, console
+from rocelab.cli.common import EXIT_FAILED, EXIT_INTERRUPTED, Asic, LabArgument, Pace, Settings, console, with_asic
 
 
 def run(
@@ -19,6 +19,7 @@ def run(
     sim: Annotated[bool, typer.Option("--sim", help="Run in memory: the same result, faster, on any OS.")] = False,
     or_sim: Annotated[bool, typer.Option("--or-sim", help="Fall back to --sim where live mode cannot run.")] = False,
     settings: Settings = None,
+    asic: Asic = None,
     config_db: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Take each switch's QoS from DIR/<node>/config_db.json."),
@@ -36,19 +37,16 @@ def run(
 ) -> None:
     """Replay a lab's workload and report. A lab that is not up is brought up for the run only."""
     from rocelab.cli.watching import watching
-    from rocelab.lab.files import writing_to
+    from rocelab.lab.files import check_writable, writing_to
     from rocelab.report.terminal import show_result
     from rocelab.runtime.requirements import obstacle
 
     began_s = time.monotonic()
     errors = console(stderr=True)
     extra = [] if config_db is None else [f"config.config_db={json.dumps(str(config_db), ensure_ascii=False)}"]
-    loaded = rocelab.load_lab(lab, settings=[*(settings or []), *extra], seed=seed)
+    loaded = rocelab.load_lab(lab, settings=[*with_asic(settings, asic), *extra], seed=seed)
     folder = out or Path("results", loaded.name)
-    with writing_to(folder):  # find out now, not after the run
-        probe = folder / ".writable"
-        probe.touch()
-        probe.unlink()
+    check_writable(folder)
     if or_sim and not sim and (reason := obstacle()):
         errors.print(f"Live mode cannot run here: {reason}.\nRunning with --sim instead.", style="yellow")
         sim = True
@@ -84,10 +82,11 @@ def render(
     lab: LabArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")],
     settings: Settings = None,
+    asic: Asic = None,
     kind: Annotated[str, typer.Option(help="Or sonic-vs or sonic-vm, which enforce no QoS.")] = "rocelab",
 ) -> None:
     """Write the containerlab file and each switch's config_db.json and frr.conf."""
-    loaded = rocelab.load_lab(lab, settings=settings or [])
+    loaded = rocelab.load_lab(lab, settings=with_asic(settings, asic))
     for path in rocelab.render(loaded, out, kind=kind):
         if path.suffix.startswith(".bak"):
             console().print(f"Kept your edited file as {path}", style="yellow", soft_wrap=True)

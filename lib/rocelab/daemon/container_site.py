@@ -19,6 +19,7 @@ from rocelab.errors import InputError, MachineError
 from rocelab.lab.files import rendered_files
 from rocelab.lab.plan import Plan
 from rocelab.progress import Progress, Watcher
+from rocelab.rendering.text import running_frr_conf
 from rocelab.runtime import containerlab, ssh
 from rocelab.runtime.links import Links
 
@@ -37,6 +38,8 @@ class ContainerSite(Site):
         for folder in self.folders.values():
             Path(f"{folder}{agent.SOCKET}").unlink(missing_ok=True)  # of an engine that was attached before
         self.furnish(plan.fabric, Links(plan.fabric, dict(zip(names, fds[::3], strict=True))), watcher)
+        for switch in plan.fabric.switches:
+            (self.folders[switch.name] / "etc/frr/frr.conf").write_text(running_frr_conf(plan.fabric, switch))
         # zebra hears of links and of addresses on two sockets, and can lose the address of a link that is new to it.
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(partial(containerlab.restart_routing, self.lab), plan.setup.switches))

@@ -216,6 +216,11 @@ class Daemon:
         with self.lab.running(plan) as edited:
             return exchange(edited, self.site.network, departures, self.watcher(client))
 
+    def do_routes(self, client: Connection, fds: list[int], plan: Plan, states: list[frozenset[int]]) -> object:
+        """What FRR settles on with each of these sets of links down."""
+        with self.lab.running(plan):
+            return {down_links: self.site.network.settle(down_links) for down_links in states}
+
     def do_enter(self, client: Connection, fds: list[int], name: str) -> tuple[str, list[str]]:
         """The lab's name and the kinds of namespace, whose descriptors follow the answer."""
         return self.lab.plan.name, list(self.site.way_in(self.node(name).name))

@@ -18,7 +18,7 @@ from rocelab.daemon.site import Site
 from rocelab.fabric.model import Node
 from rocelab.lab.plan import Plan
 from rocelab.progress import Progress, Watcher
-from rocelab.rendering.text import frr_conf
+from rocelab.rendering.text import running_frr_conf
 from rocelab.runtime import frr, linux, packages, sandbox, ssh
 from rocelab.runtime.links import Links
 
@@ -40,7 +40,8 @@ class NamespaceSite(Site):
         self.furnish(fabric, links, watcher)
         self.store_configs(plan)
         routers = {
-            node.name: frr.Frr(node.name, self.nodes[node.name], frr_conf(fabric, node)) for node in fabric.switches
+            node.name: frr.Frr(node.name, self.nodes[node.name], running_frr_conf(fabric, node))
+            for node in fabric.switches
         }
         frr.start_all(routers, self.waiting("starting FRR", watcher))
         self.network.converge(first_time=True, idle=self.waiting("waiting for BGP", watcher))

@@ -14,7 +14,7 @@ from rocelab.daemon.counters import Counters
 from rocelab.daemon.taps import Taps
 from rocelab.engine._core import Engine
 from rocelab.errors import InputError, MachineError
-from rocelab.fabric.model import Port, show_nodes
+from rocelab.fabric.model import Port
 from rocelab.lab.nics import nic_settings
 from rocelab.lab.plan import Plan, Setup
 from rocelab.lab.run import build_engine, follow_links, install_routes
@@ -113,7 +113,6 @@ class RunningLab:
 
     def with_edits(self, setup: Setup) -> Setup:
         edited = self.edited_nodes()
-        notes = [f"{show_nodes(edited)}: runs with what was changed inside the lab"] if edited else []
         for name in edited:
             if name in setup.switches:
                 loaded, now = (each.switches[name].config_db for each in (self.plan.setup, self.setup))
@@ -121,11 +120,11 @@ class RunningLab:
                 setup = setup.with_switch(
                     self.fabric.nodes[name], data, f"{name}, with what was changed inside the lab"
                 )
-                notes += [f"{name}: {note}" for note in setup.switches[name].reading.notes]
             else:
                 before, after = (dict(each.nic_specs[name]) for each in (self.plan.setup, self.setup))
                 setup = self._with_nic(setup, name, {key: after[key] for key in after if after[key] != before[key]})
-        return replace(setup, notes=(*setup.notes, *notes))
+        remark = {"runs with what was changed inside the lab": dict.fromkeys(edited)} if edited else {}
+        return replace(setup, remarks={**setup.remarks, **remark})
 
     def _with_nic(self, setup: Setup, name: str, changes: dict[str, Any]) -> Setup:
         spec = setup.nic_specs[name].model_copy(update=changes)

@@ -13,6 +13,7 @@ from rocelab.fabric.model import Fabric
 from rocelab.lab.files import rendered_files
 from rocelab.lab.plan import Plan
 from rocelab.progress import Progress, Watcher
+from rocelab.runtime import frr
 from rocelab.runtime.links import Links
 from rocelab.runtime.live import LiveNetwork
 
@@ -38,7 +39,7 @@ class Site(ABC):
         for position, node in enumerate(fabric.nodes.values()):
             links.furnish(node)
             watcher(Progress("adding ports", position / len(fabric.nodes)))
-        self.network = LiveNetwork(fabric, links)
+        self.network = LiveNetwork(fabric, links, lambda name: frr.waiting_peers(self.folders[name]))
 
     def waiting(self, stage: str, watcher: Watcher) -> Callable[[float], None]:
         def idle(done: float) -> None:

@@ -77,6 +77,16 @@ class PortSettings:
     queues: tuple[QueueSettings, ...] = (QueueSettings(),) * PRIORITIES
     watchdog: WatchdogSettings | None = None
 
+    def group_of(self, dscp: int) -> int:
+        return self.class_to_group[self.dscp_to_class[dscp]]
+
+    def queue_of(self, dscp: int) -> int:
+        return self.class_to_queue[self.dscp_to_class[dscp]]
+
+    def pausing(self, dscp: int) -> list[int]:
+        """The priorities that this port pauses when too much of that DSCP has come in."""
+        return sorted(p for p in self.sends_pause if self.priority_to_group[p] == self.group_of(dscp))
+
 
 @dataclass(frozen=True)
 class SwitchSettings:

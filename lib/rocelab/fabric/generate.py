@@ -8,7 +8,7 @@ from ipaddress import IPv4Address, IPv4Network
 from rocelab import units
 from rocelab.errors import InputError
 from rocelab.fabric.model import Fabric, Node, Port, Role, select
-from rocelab.spec.topology import MAX_HOSTS, LeafSpine, LinkSpec, SwitchOverride, Topology
+from rocelab.spec.topology import MAX_HOSTS, LeafSpine, LinkSpec, Sonic, SwitchOverride, Topology
 from rocelab.spec.tree import Tree, place_of
 
 DEFAULT_SPEED_MBPS = 100_000
@@ -42,12 +42,11 @@ def generate(topology: Topology, tree: Tree) -> Fabric:
 
     host_number = 0
     for leaf, count in zip(leaves, counts, strict=True):
-        assert leaf.host_network is not None
         for position in range(count):
             host_number += 1
             host = fabric.nodes[f"host{host_number}"] = Node(f"host{host_number}", "host")
             levels = [topology, topology.host_links, *overrides[leaf.name]]
-            _connect(fabric, leaf, host, leaf.host_network[2 * position], levels)
+            _connect(fabric, leaf, host, leaf.networks[0][2 * position], levels)
     if isinstance(topology, LeafSpine):
         address = _FABRIC_LINKS
         for leaf in leaves:
@@ -56,13 +55,13 @@ def generate(topology: Topology, tree: Tree) -> Fabric:
                 for _ in range(topology.links_per_spine):
                     _connect(fabric, spine, leaf, address, levels)
                     address += 2
-    _override_links(fabric, topology, tree)
+    override_links(fabric, topology, tree)
     return fabric
 
 
 def _edge_switch(role: Role, number: int) -> Node:
     network = IPv4Network(f"10.{number % 256}.{number // 256 * 16}.0/20")
-    return Node(f"{role}{number}", role, SPINE_ASN + number, _LEAF_LOOPBACKS + number, network)
+    return Node(f"{role}{number}", role, SPINE_ASN + number, _LEAF_LOOPBACKS + number, (network,))
 
 
 def _switch_overrides(topology: Topology, tree: Tree, fabric: Fabric) -> dict[str, list[SwitchOverride]]:
@@ -78,7 +77,7 @@ def _switch_overrides(topology: Topology, tree: Tree, fabric: Fabric) -> dict[st
     return overrides
 
 
-def _refine(port: Port, level: LinkSpec) -> Port:
+def refine(port: Port, level: LinkSpec) -> Port:
     delay_ps = next(value for value in (level.cable_ps, level.delay_ps, port.delay_ps) if value is not None)
     return replace(port, speed_mbps=level.speed_mbps or port.speed_mbps, delay_ps=delay_ps)
 
@@ -89,12 +88,12 @@ def _connect(fabric: Fabric, upper: Node, lower: Node, address: IPv4Address, lev
         port = Port(number, node.name, index, address + offset, DEFAULT_SPEED_MBPS, DEFAULT_DELAY_PS)
         for level in levels:
             if level.model_fields_set:
-                port = _refine(port, level)
+                port = refine(port, level)
         fabric.ports.append(port)
         node.ports.append(port)
 
 
-def _override_links(fabric: Fabric, topology: Topology, tree: Tree) -> None:
+def override_links(fabric: Fabric, topology: Topology | Sonic, tree: Tree) -> None:
     for position, override in enumerate(topology.links):
         try:
             links = fabric.links_between(*override.between)
@@ -102,5 +101,5 @@ def _override_links(fabric: Fabric, topology: Topology, tree: Tree) -> None:
             raise InputError(f"{place_of(tree, ('links', position))}: topology.links.{position}: {error}") from None
         for link in links:
             for port in fabric.ports[2 * link : 2 * link + 2]:
-                refined = _refine(port, override)
+                refined = refine(port, override)
                 fabric.ports[port.number] = fabric.nodes[port.node].ports[port.index] = refined

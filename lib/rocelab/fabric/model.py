@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from ipaddress import IPv4Address, IPv4Network
 from typing import Literal
@@ -16,7 +16,7 @@ Role = Literal["host", "leaf", "spine", "switch"]
 
 @dataclass(frozen=True)
 class Port:
-    """The two ends of link n are ports 2n and 2n + 1, and the two addresses of one /31."""
+    """The two ends of link n are ports 2n and 2n + 1. The ports of one interface share its address."""
 
     number: int
     node: str
@@ -24,10 +24,26 @@ class Port:
     address: IPv4Address
     speed_mbps: int
     delay_ps: int
+    given_name: str | None = None
+    member_of: str | None = None  # a VLAN or a PortChannel
+    prefix_length: int = 31
+    has_session: bool = True  # whether this end would speak BGP with a switch at the other
 
     @property
     def name(self) -> str:
-        return f"Ethernet{4 * self.index}"
+        return self.given_name or f"Ethernet{4 * self.index}"
+
+    @property
+    def interface(self) -> str:
+        return self.member_of or self.name
+
+    @property
+    def in_vlan(self) -> bool:
+        return self.interface.startswith("Vlan")
+
+    @property
+    def subnet(self) -> int:
+        return int(self.address) >> 32 - self.prefix_length << 32 - self.prefix_length
 
     @property
     def wire(self) -> str:
@@ -48,19 +64,33 @@ class Node:
     role: Role
     asn: int = 0
     loopback: IPv4Address | None = None
-    host_network: IPv4Network | None = None  # covers every host on this switch
+    networks: tuple[IPv4Network, ...] = ()  # they cover every host on this switch
     ports: list[Port] = field(default_factory=list)
+    allows_own_as: bool = False  # once in a path
+    min_links: dict[str, int] = field(default_factory=dict)  # by PortChannel
+    frr_conf: str | None = None  # the user's own
+    is_supplied: bool = False  # it stands in for a neighbour that the user's files only name
+
+    @property
+    def interfaces(self) -> dict[str, list[Port]]:
+        members: dict[str, list[Port]] = {}
+        for port in self.ports:
+            members.setdefault(port.interface, []).append(port)
+        return members
 
     @property
     def announced(self) -> list[IPv4Network]:
         own = [IPv4Network(self.loopback)] if self.loopback else []
-        return [self.host_network, *own] if self.host_network else own
+        return [*self.networks, *own]
 
 
 @dataclass
 class Fabric:
     nodes: dict[str, Node]
     ports: list[Port]
+    is_imported: bool = False
+    needs_frr: str | None = None  # why its routes cannot be computed
+    told_links: frozenset[int] = frozenset()  # whose length is known only from CABLE_LENGTH
 
     @cached_property
     def hosts(self) -> list[Node]:
@@ -72,6 +102,21 @@ class Fabric:
 
     def peer(self, port: Port) -> Port:
         return self.ports[port.number ^ 1]
+
+    def unusable(self, down_links: Set[int]) -> frozenset[int]:
+        """With the other members of the PortChannels that these take below their min_links."""
+        found = set(down_links)
+        for node in (node for node in self.switches if node.min_links):
+            for name, members in node.interfaces.items():
+                if sum(port.link not in down_links for port in members) < node.min_links.get(name, 0):
+                    found.update(port.link for port in members)
+        return frozenset(found)
+
+    def with_delays(self, delays_ps: Mapping[int, int]) -> Fabric:
+        """A copy in which these links have other lengths."""
+        ports = [replace(port, delay_ps=delays_ps.get(port.link, port.delay_ps)) for port in self.ports]
+        nodes = {name: replace(node, ports=[ports[p.number] for p in node.ports]) for name, node in self.nodes.items()}
+        return replace(self, nodes=nodes, ports=ports)
 
     def links_between(self, first: str, second: str) -> list[int]:
         near, far = (find_node(name, self.nodes) for name in (first, second))
@@ -97,12 +142,13 @@ def select(patterns: Iterable[str], known: dict[str, None]) -> list[str]:
     chosen: dict[str, None] = {}
     for pattern in patterns:
         text = pattern.lower().replace(" ", "")
-        if span := re.fullmatch(r"([a-z]+)([0-9]{1,9})(?:-|\.\.|\N{EN DASH})(?:\1)?([0-9]{1,9})", text):
+        span = re.fullmatch(r"([a-z0-9_-]{0,62}[a-z_-])([0-9]{1,9})(?:-|\.\.|\N{EN DASH})(?:\1)?([0-9]{1,9})", text)
+        if span and text not in known:
             first, last = int(span[2]), int(span[3])
             if first > last:
                 raise ValueError(f"{pattern!r} runs backwards; write {span[1]}{last}-{first}")
-            find_node(f"{span[1]}{last}", known)
-            names = [f"{span[1]}{number}" for number in range(first, last + 1)]
+            find_node(f"{span[1]}{last:0{len(span[2])}}", known)
+            names = [f"{span[1]}{number:0{len(span[2])}}" for number in range(first, last + 1)]
         elif text == "all" or text.endswith("*"):
             names = [name for name in known if text == "all" or name.startswith(text[:-1])]
             if not names:
@@ -118,12 +164,12 @@ def select(patterns: Iterable[str], known: dict[str, None]) -> list[str]:
 
 def show_nodes(names: Iterable[str]) -> str:
     """The reverse of `select`: host1, host2, host3 as host1-3."""
-    spans: list[tuple[str, int, int]] = []
+    spans: list[list[str]] = []  # stem, first number, last number
     for name in names:
         stem = name.rstrip("0123456789")
-        number = int(name[len(stem) :])
-        if spans and spans[-1][0] == stem and spans[-1][2] == number - 1:
-            spans[-1] = (stem, spans[-1][1], number)
+        digits, last = name[len(stem) :], spans[-1][2] if spans and spans[-1][0] == stem else ""
+        if last and digits == f"{int(last) + 1:0{len(last)}}":
+            spans[-1][2] = digits
         else:
-            spans.append((stem, number, number))
-    return ", ".join(f"{stem}{first}" + (f"-{last}" if last > first else "") for stem, first, last in spans)
+            spans.append([stem, digits, digits])
+    return ", ".join(stem + first + (f"-{last}" if last != first else "") for stem, first, last in spans)

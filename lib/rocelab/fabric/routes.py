@@ -2,53 +2,111 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+import math
+from collections.abc import Iterable, Set
+from itertools import pairwise
 
 from rocelab.engine.settings import TO_CPU, Route
-from rocelab.fabric.model import Fabric, Node
+from rocelab.fabric.model import Fabric, Node, Port
 
 Routes = dict[str, list[Route]]
 """By switch, sorted."""
+_Neighbours = dict[str, dict[str, list[int]]]
+"""For each switch, its BGP neighbours, each with the neighbour's own ports that lead back."""
+
+
+class NeedsFrr(Exception):
+    """Only FRR can say what these routes are. The argument says why."""
 
 
 def compute_routes(fabric: Fabric, down_links: Set[int] = frozenset()) -> Routes:
+    if fabric.needs_frr:
+        raise NeedsFrr(fabric.needs_frr)
+    down_links = fabric.unusable(down_links)
     routes: Routes = {}
-    # For each switch, its live neighbours, each with the neighbour's own ports that lead back.
-    neighbours: dict[str, dict[str, list[int]]] = {}
+    neighbours: _Neighbours = {}
     for switch in fabric.switches:
-        live = [port for port in switch.ports if port.link not in down_links]
-        routes[switch.name] = [Route(int(port.address) & ~1, 31, (port.index,)) for port in live]
+        routes[switch.name] = []
         neighbours[switch.name] = {}
-        for peer in map(fabric.peer, live):
-            if fabric.nodes[peer.node].role != "host":
-                neighbours[switch.name].setdefault(peer.node, []).append(peer.index)
+        for members in switch.interfaces.values():
+            live = [port for port in members if port.link not in down_links]
+            routes[switch.name] += connected_routes(fabric, live)
+            for port, peer in zip(live, map(fabric.peer, live), strict=True):
+                if fabric.nodes[peer.node].role != "host" and port.has_session and peer.has_session:
+                    neighbours[switch.name].setdefault(peer.node, []).append(peer.index)
+    shared_asns = _shared_asns(fabric)
     for origin in fabric.switches:
         prefixes = [(int(network.network_address), network.prefixlen) for network in origin.announced]
-        for name, ports in _next_hops(fabric, neighbours, origin).items():
-            routes[name] += [Route(network, length, ports) for network, length in prefixes]
+        for name, indexes in _next_hops(fabric, neighbours, origin, shared_asns).items():
+            ports = fabric.nodes[name].ports
+            hops = weighted(fabric, (ports[index] for index in indexes)) if fabric.is_imported else tuple(indexes)
+            routes[name] += [Route(network, length, hops) for network, length in prefixes]
     return {name: sorted(table) for name, table in routes.items()}
 
 
-def _next_hops(fabric: Fabric, neighbours: dict[str, dict[str, list[int]]], origin: Node) -> dict[str, tuple[int, ...]]:
-    """Spread one announcement a hop at a time: shortest AS paths win, and no AS takes its own back."""
-    as_paths = {origin.name: frozenset([origin.asn])}
-    next_hops: dict[str, tuple[int, ...]] = {}
-    frontier = [origin.name]
+def connected_routes(fabric: Fabric, live: list[Port]) -> list[Route]:
+    """Of one interface. A VLAN leads to each neighbour by the port that it is on."""
+    if not live:
+        return []
+    if not live[0].in_vlan:
+        return [Route(live[0].subnet, live[0].prefix_length, tuple(port.index for port in live))]
+    routes = [Route(address, 32, tuple(indexes)) for address, indexes in _by_neighbour(fabric, live).items()]
+    return [Route(live[0].subnet, live[0].prefix_length, ()), *routes]
+
+
+def _by_neighbour(fabric: Fabric, ports: Iterable[Port]) -> dict[int, list[int]]:
+    groups: dict[int, list[int]] = {}
+    for port in ports:
+        groups.setdefault(int(fabric.peer(port).address), []).append(port.index)
+    return groups
+
+
+def weighted(fabric: Fabric, ports: Iterable[Port]) -> tuple[int, ...]:
+    """Port indexes, repeated so that each next hop gets an equal share, however many members its PortChannel has."""
+    groups = _by_neighbour(fabric, ports).values()
+    slots = math.lcm(*map(len, groups))
+    return tuple(sorted(index for group in groups for index in group * (slots // len(group))))
+
+
+def _shared_asns(fabric: Fabric) -> set[int]:
+    asns = sorted(switch.asn for switch in fabric.switches)
+    return {asn for asn, following in pairwise(asns) if asn == following}
+
+
+def _next_hops(fabric: Fabric, neighbours: _Neighbours, origin: Node, shared_asns: set[int]) -> dict[str, list[int]]:
+    """Spread one announcement a hop at a time: shortest AS paths win, and no AS takes its own back.
+
+    Of a path, only the AS numbers that several switches share can matter. Which of its equal paths a
+    switch passes on depends on timing, so all are kept.
+    """
+
+    def extended(paths: set[tuple[int, ...]], asn: int) -> set[tuple[int, ...]]:
+        return {tuple(sorted((*path, asn))) for path in paths} if asn in shared_asns else paths
+
+    frontier = {origin.name: extended({()}, origin.asn)}
+    next_hops: dict[str, list[int]] = {origin.name: []}
     while frontier:
         learned: dict[str, list[int]] = {}
-        for speaker in frontier:
+        heard: dict[str, set[tuple[int, ...]]] = {}
+        for speaker, paths in frontier.items():
             for name, ports in neighbours[speaker].items():
-                if name in next_hops or fabric.nodes[name].asn in as_paths[speaker]:
+                if name in next_hops:
                     continue
-                if name not in learned:
-                    learned[name] = []
-                    as_paths[name] = as_paths[speaker] | {fabric.nodes[name].asn}
-                learned[name] += ports
-        next_hops |= {name: tuple(sorted(ports)) for name, ports in learned.items()}
-        frontier = list(learned)
+                node = fabric.nodes[name]
+                if node.asn in shared_asns:
+                    refusals = {path.count(node.asn) > node.allows_own_as for path in paths}
+                    if len(refusals) > 1:
+                        raise NeedsFrr(f"whether {name} takes {origin.name}'s routes depends on BGP's tie-breaks")
+                    if True in refusals:
+                        continue
+                learned.setdefault(name, []).extend(ports)
+                heard.setdefault(name, set()).update(paths)
+        next_hops |= {name: sorted(ports) for name, ports in learned.items()}
+        frontier = {name: extended(paths, fabric.nodes[name].asn) for name, paths in heard.items()}
+    del next_hops[origin.name]
     return next_hops
 
 
 def own_addresses(switch: Node) -> list[Route]:
     addresses = [port.address for port in switch.ports] + ([switch.loopback] if switch.loopback else [])
-    return [Route(int(address), 32, (TO_CPU,)) for address in addresses]
+    return [Route(int(address), 32, (TO_CPU,)) for address in dict.fromkeys(addresses)]

@@ -25,8 +25,7 @@ def advice(fabric: Fabric, setup: Setup, loaded: list[Loaded]) -> list[str]:
 
 def _on_pfc(port: PortSettings, nic: PortSettings, dscp: int) -> str | None:
     """Whether a sender and its switch agree on the traffic being lossless."""
-    group = port.class_to_group[port.dscp_to_class[dscp]]
-    paused = sorted(priority for priority in port.sends_pause if port.priority_to_group[priority] == group)
+    paused = port.pausing(dscp)
     priority = nic.dscp_to_class[dscp]
     if port.sends_pause and not paused:
         return f"DSCP {dscp} is not lossless at the switch, although other priorities are"
@@ -44,7 +43,7 @@ def _on_ecn(port: PortSettings, nic: NicSpec, dscp: int) -> str | None:
     if nic.cc == "none":
         changed = [knob.name for knob in fields(DcqcnSettings) if getattr(nic, knob.name) != knob.default]
         return f"{', '.join(changed)} has no effect with cc: none" if changed else None
-    queue = port.class_to_queue[port.dscp_to_class[dscp]]
+    queue = port.queue_of(dscp)
     wred = port.queues[queue].wred
     if wred is None or not wred.marks:
         return f"DCQCN is on, but the switch does not mark queue {queue}, where DSCP {dscp} goes; see ecn.queues"

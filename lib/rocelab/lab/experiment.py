@@ -66,7 +66,7 @@ def _run_setup(plan: Plan, setup: Setup, network: Network, options: Options, wat
 
     interrupted = outcome == "interrupted"
     alone_ps: dict[str, int] = {}
-    memory = InMemory(plan.fabric)
+    memory = network.in_memory()
     for entry in run.loaded if options.baseline else ():
         start_ps, end_ps = run.engine.op_times_ps(entry.begin_op)[1], run.engine.op_times_ps(entry.end_op)[1]
         if interrupted or start_ps is None or end_ps is None:

@@ -12,11 +12,14 @@ from rocelab.errors import InputError
 from rocelab.lab.plan import Plan
 from rocelab.rendering.stock_sonic import KINDS, for_kind
 from rocelab.rendering.text import clab_yml, frr_conf
+from rocelab.sonic.buffer_manager import LOOKUP_FILE, lookup_text
 from rocelab.sonic.chip_file import chip_document
 
 
 def rendered_files(plan: Plan, kind: str = "rocelab") -> dict[str, str]:
     """Text by relative path."""
+    if kind in KINDS and plan.fabric.is_imported:
+        raise InputError(f"kind: {kind} has the ports of one platform, so it takes generated topologies only")
     files = {f"{plan.name}.clab.yml": clab_yml(plan.name, plan.fabric, kind)}
     for switch in plan.fabric.switches:
         setup = plan.setup.switches[switch.name]
@@ -24,6 +27,8 @@ def rendered_files(plan: Plan, kind: str = "rocelab") -> dict[str, str]:
         files[f"{switch.name}/config_db.json"] = json.dumps(data, indent=4) + "\n"
         files[f"{switch.name}/chip.json"] = json.dumps(chip_document(setup.chip), indent=4) + "\n"
         files[f"{switch.name}/frr.conf"] = frr_conf(plan.fabric, switch)
+        if setup.lookup is not None:
+            files[f"{switch.name}/{LOOKUP_FILE}"] = lookup_text(setup.lookup)
     return files
 
 
@@ -34,6 +39,14 @@ def writing_to(folder: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"{error.filename or folder}: cannot write there: {error.strerror}") from None
+
+
+def check_writable(folder: Path) -> None:
+    """To find out before a run, not after it."""
+    with writing_to(folder):
+        probe = folder / ".writable"
+        probe.touch()
+        probe.unlink()
 
 
 def write_rendered(plan: Plan, folder: Path, kind: str = "rocelab") -> list[Path]:

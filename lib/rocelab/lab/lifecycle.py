@@ -54,12 +54,15 @@ def connect(name: str) -> Client:
         return Client(sock)
 
 
+def is_up(plan: Plan) -> bool:
+    entry = Entry(plan.name)
+    return entry.is_alive() and entry.read().get("source") == plan.source
+
+
 @contextmanager
 def live_lab(plan: Plan, watcher: Watcher) -> Iterator[Client]:
     """The lab that is up, or else one made for the occasion."""
-    entry = Entry(plan.name)
-    is_up = entry.is_alive() and entry.read().get("source") == plan.source
-    with connect(plan.name) if is_up else clients.temporary_lab(plan, watcher) as client:
+    with connect(plan.name) if is_up(plan) else clients.temporary_lab(plan, watcher) as client:
         yield client
 
 

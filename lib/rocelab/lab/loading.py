@@ -5,26 +5,60 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rocelab.errors import InputError
 from rocelab.fabric.generate import generate
+from rocelab.fabric.model import Fabric
+from rocelab.importing.fabric import Imported, import_fabric
 from rocelab.lab.faults import resolve_faults
 from rocelab.lab.plan import Expectation, Plan, Setup
 from rocelab.lab.setups import make_setup, switch_keys
-from rocelab.spec import tree as trees
 from rocelab.spec.config import Config
 from rocelab.spec.fields import Problems, validate
 from rocelab.spec.lab import LabSpec
-from rocelab.spec.sources import apply_settings, find_lab, resolve, shipped
-from rocelab.spec.topology import read_topology
+from rocelab.spec.sources import apply_settings, defaults, find_lab, lab_tree, resolve
+from rocelab.spec.topology import Sonic, read_topology
 from rocelab.spec.tree import Table, Text, Tree, merge, place_of, table_at, text_at
 from rocelab.workload.resolve import resolve_workloads
 
 
+@dataclass(frozen=True)
+class LoadedLab:
+    """A plan, with what it takes to work out the same lab under another config."""
+
+    plan: Plan
+    topology: Table
+    config: Table
+    imported: Imported
+
+
 def load_plan(lab: str | os.PathLike[str], settings: Iterable[str] = ()) -> Plan:
+    return runnable(load(lab, settings).plan)
+
+
+def runnable(plan: Plan) -> Plan:
+    """A defect in a file that was just edited is a typo. One in a switch's own file is how that switch runs."""
+    problems = Problems()
+    for switch in (switch for setup in (plan.setup, *plan.compare) for switch in setup.switches.values()):
+        for defect in switch.reading.defects if switch.origin == "edited" else ():
+            problems.add(f"{switch.source}: {defect}")
+    problems.check()
+    return plan
+
+
+def make_fabric(tree: Table) -> tuple[Fabric, Imported]:
+    topology = read_topology(tree)
+    if isinstance(topology, Sonic):
+        return import_fabric(topology, tree)
+    return generate(topology, tree), Imported({}, {}, {}, {})
+
+
+def load(lab: str | os.PathLike[str], settings: Iterable[str] = (), fragments: Iterable[Path] = ()) -> LoadedLab:
+    """`fragments` are more files of the switch that `lab` is the config_db.json of."""
     path = find_lab(lab)
-    tree = apply_settings(trees.load(path), settings)
+    tree = apply_settings(lab_tree(path, *fragments), settings)
     empty = ("workload", "faults", "expect", "compare")
     tree = table_at([item for item in tree.items() if not (item[0] in empty and item[1] == "")], tree.place)
 
@@ -34,7 +68,7 @@ def load_plan(lab: str | os.PathLike[str], settings: Iterable[str] = ()) -> Plan
     if "topology" in tree:
         with problems:
             topology_tree = resolve("topology", tree["topology"])
-            fabric = generate(read_topology(topology_tree), topology_tree)
+            fabric, imported = make_fabric(topology_tree)
     with problems:
         configs = _configs(tree)
     problems.check()
@@ -42,13 +76,15 @@ def load_plan(lab: str | os.PathLike[str], settings: Iterable[str] = ()) -> Plan
     setups: list[Setup] = []
     for name, config, config_tree in configs:
         with problems:
-            setups.append(make_setup(name, config, config_tree, fabric))
+            setups.append(make_setup(name, config, config_tree, fabric, imported))
     with problems:
         workloads = resolve_workloads(spec.workload, tree, fabric, spec.seed)
     with problems:
         faults = resolve_faults(spec.faults, tree, fabric)
     problems.check()
-    return Plan(
+    if imported.files and "config" not in tree:
+        setups[0] = replace(setups[0], name="own files")
+    plan = Plan(
         name=spec.name or _name_of(path),
         source=str(path.resolve()),
         description=spec.description,
@@ -64,18 +100,18 @@ def load_plan(lab: str | os.PathLike[str], settings: Iterable[str] = ()) -> Plan
             for key, condition in spec.expect.items()
         ),
     )
+    return LoadedLab(plan, topology_tree, configs[0][2], imported)
 
 
 def _name_of(path: Path) -> str:
-    stem = path.resolve().parent.name if path.stem == "lab" else path.stem
+    stem = path.resolve().parent.name if path.stem in ("lab", "config_db") else path.stem
     return re.sub("[^A-Za-z0-9_-]+", "-", stem).strip("-_")[:48] or "lab"
 
 
 def _configs(tree: Table) -> list[tuple[str, Config, Table]]:
     """The lab's config, then those it is compared with."""
     written = tree.get("config", text_at("lossless", tree.place))
-    defaults = trees.load(shipped("configs")["lossless"])  # so that a partial map keeps its other entries
-    base = merge(defaults, resolve("config", written))
+    base = merge(defaults(), resolve("config", written))  # so that a partial map keeps its other entries
     assert isinstance(base, Table)
     configs = [(_config_name(written), validate(Config, base, "config"), base)]
     variants = tree.get("compare")
@@ -87,7 +123,7 @@ def _configs(tree: Table) -> list[tuple[str, Config, Table]]:
                 f"{variant.place}: compare.{name}: {', '.join(keys)} would change nothing, since the switches take "
                 "their QoS from config_db; give this variant a config_db folder of its own, or extends"
             )
-        resolved = merge(base if inherits else defaults, changes)
+        resolved = merge(base if inherits else defaults(), changes)
         assert isinstance(resolved, Table)
         configs.append((str(name), validate(Config, resolved, "compare", name), resolved))
     return configs

@@ -2,24 +2,43 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from rocelab.engine.settings import NicSettings
-from rocelab.fabric.model import Fabric, Node
+from rocelab.errors import InputError
+from rocelab.fabric.model import Fabric, Node, show_nodes
 from rocelab.lab.faults import LinkFault
+from rocelab.sonic.buffer_manager import Lookup, managed
 from rocelab.sonic.chips import Chip
+from rocelab.sonic.documents import Document
 from rocelab.sonic.reader import Reading, read_switch
 from rocelab.spec.lab import Condition
 from rocelab.spec.nic import NicSpec
 from rocelab.workload.patterns import Workload
 
+Origin = Literal["generated", "edited", "file", "tier"]
+Remarks = Mapping[str, Mapping[str, None]]
+"""By text, the nodes that it is about."""
+
 
 @dataclass(frozen=True)
 class SwitchSetup:
-    config_db: dict[str, Any]
+    config_db: Document  # as the running switch has it
     chip: Chip
     reading: Reading  # of exactly those two
+    origin: Origin
+    source: str = field(compare=False)
+    login: str
+    lookup: Lookup | None = None
+    assumed: tuple[str, ...] = ()
+
+    def changed_to(self, config_db: Document, source: str, switch: Node) -> SwitchSetup:
+        """Raises InputError, naming `source`, for a config that the switch would not take."""
+        data = managed(config_db, self.lookup, self.config_db)
+        reading = read_switch(data, source, self.chip, switch.ports, self.lookup is not None)
+        return replace(self, config_db=data, reading=reading)
 
 
 @dataclass(frozen=True)
@@ -31,17 +50,49 @@ class Setup:
     nic_specs: dict[str, NicSpec]
     nics: dict[str, NicSettings]
     convergence_ps: int
-    notes: tuple[str, ...]
+    remarks: Remarks = field(compare=False)  # they name paths, which depend on the working folder
+    fabric_assumed: Remarks
+    fabric_unmodelled: Remarks
 
     @property
     def down_links(self) -> frozenset[int]:
         return frozenset(link for switch in self.switches.values() for link in switch.reading.down_links)
 
-    def with_switch(self, switch: Node, config_db: dict[str, Any], source: str) -> Setup:
-        """Raises InputError, naming `source`, for a config that the switch would not take."""
-        chip = self.switches[switch.name].chip
-        changed = SwitchSetup(config_db, chip, read_switch(config_db, source, chip, switch.ports))
-        return replace(self, switches=self.switches | {switch.name: changed})
+    def _gathered(self, general: Remarks, own: Callable[[SwitchSetup], Iterable[str]]) -> dict[str, str]:
+        found = {text: dict(nodes) for text, nodes in general.items()}
+        for name, switch in self.switches.items():
+            for text in own(switch):
+                found.setdefault(text, {})[name] = None
+        return {text: show_nodes(nodes) for text, nodes in found.items()}
+
+    @property
+    def assumed(self) -> list[str]:
+        found = self._gathered(self.fabric_assumed, lambda switch: (*switch.assumed, *switch.reading.assumed))
+        return [f"{nodes}: {text}" for text, nodes in found.items()]
+
+    @property
+    def unmodelled(self) -> list[str]:
+        by_nodes: dict[str, list[str]] = {}
+        for text, nodes in self._gathered(self.fabric_unmodelled, lambda switch: switch.reading.unmodelled).items():
+            by_nodes.setdefault(nodes, []).append(text)
+        return [f"{nodes}: {', '.join(texts)}" for nodes, texts in by_nodes.items()]
+
+    @property
+    def notes(self) -> list[str]:
+        found = self._gathered(
+            self.remarks, lambda switch: (*switch.reading.remarks, *map(str, switch.reading.defects))
+        )
+        notes = [f"{nodes}: {text}" for text, nodes in found.items()]
+        notes += [f"assumed for {text}" for text in self.assumed]
+        return notes + [f"not modelled on {text}" for text in self.unmodelled]
+
+    def with_switch(self, switch: Node, config_db: Document, source: str) -> Setup:
+        """As an operator's command does it: a new defect is refused too."""
+        before = self.switches[switch.name]
+        after = before.changed_to(config_db, source, switch)
+        if defects := [defect for defect in after.reading.defects if defect not in before.reading.defects]:
+            raise InputError(*(f"{source}: {defect}" for defect in defects[:20]))
+        return replace(self, switches=self.switches | {switch.name: after})
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 
 import jinja2
@@ -10,6 +11,11 @@ from rocelab.fabric.model import Fabric, Node
 from rocelab.rendering.config_db import HOLD_S, KEEPALIVE_S
 from rocelab.rendering.stock_sonic import KINDS
 from rocelab.runtime.containerlab import IMAGE
+
+_PLATFORM_LINE = re.compile(
+    r"(no )?(agentx|fpm|log|zebra nexthop|zebra nexthop-group|bgp suppress-fib-pending|ipv6 forwarding|end$"
+    r"|Building configuration|Current configuration)\b"
+)
 
 
 @cache
@@ -24,12 +30,29 @@ def _templates() -> jinja2.Environment:
 
 
 def frr_conf(fabric: Fabric, switch: Node) -> str:
-    peers = [peer for peer in map(fabric.peer, switch.ports) if fabric.nodes[peer.node].role != "host"]
-    return (
-        _templates()
-        .get_template("frr.conf.j2")
-        .render(switch=switch, peers=peers, nodes=fabric.nodes, keepalive_s=KEEPALIVE_S, hold_s=HOLD_S)
+    if switch.frr_conf is not None:
+        return switch.frr_conf
+    peers = {
+        peer.address: peer
+        for port, peer in zip(switch.ports, map(fabric.peer, switch.ports), strict=True)
+        if fabric.nodes[peer.node].role != "host" and port.has_session
+    }
+    template = _templates().get_template("frr.conf.j2")
+    return template.render(
+        switch=switch, peers=peers.values(), nodes=fabric.nodes, keepalive_s=KEEPALIVE_S, hold_s=HOLD_S
     )
+
+
+def frr_commands(text: str) -> list[list[str]]:
+    return [line.split() for line in text.splitlines() if line.strip() and not line.lstrip().startswith("!")]
+
+
+def running_frr_conf(fabric: Fabric, switch: Node) -> str:
+    """Without the lines that tie FRR to the rest of a real switch, and with what the lab's kernels need."""
+    if switch.frr_conf is None:
+        return frr_conf(fabric, switch)
+    lines = [line for line in switch.frr_conf.splitlines() if not _PLATFORM_LINE.match(line.strip())]
+    return "\n".join([*lines, "no zebra nexthop kernel enable", ""])
 
 
 def clab_yml(name: str, fabric: Fabric, kind: str) -> str:

@@ -22,7 +22,7 @@ MAX_ROOTS = 3
 MAX_BRANCHES = 8
 _MODES = {
     "live": "live: real frames on veth wires, routes from FRR",
-    "sim": "sim: in memory, computed routes",
+    "sim": "sim: in memory",
 }
 _TOTALS = {
     "drops": "drops",
@@ -39,28 +39,28 @@ def show_result(console: Console, result: Run) -> None:
     for run in runs:
         _show_run(console, run)
     if len(runs) > 1:
-        _heading(console, "side by side")
+        heading(console, "side by side")
         console.print(_comparison(runs))
     if result["expectations"]:
-        _heading(console, "expectations")
+        heading(console, "expectations")
         for entry in result["expectations"]:
             verdict = ("ok    ", "green") if entry["passed"] else ("FAILED", "bold red")
             actual = "no value" if entry["actual"] is None else str(entry["actual"]).lower()
             console.print(Text.assemble(verdict, f" {entry['path']}: {entry['expected']} (got {actual})"))
 
 
-def _heading(console: Console, title: str) -> None:
+def heading(console: Console, title: str) -> None:
     console.print()
     console.rule(Text(title, "bold"), align="left", style="dim")
 
 
-def _table(columns: Iterable[str], rows: list[list[str]], left: int = 1) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+def table(columns: Iterable[str], rows: list[list[str]], left: int = 1) -> Table:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, column in enumerate(columns):
-        table.add_column(Text(column), justify="left" if position < left else "right", overflow="fold")
+        grid.add_column(Text(column), justify="left" if position < left else "right", overflow="fold")
     for row in rows:
-        table.add_row(*map(Text, row))
-    return table
+        grid.add_row(*map(Text, row))
+    return grid
 
 
 def _more(console: Console, total: int, shown: int, noun: str) -> None:
@@ -77,7 +77,7 @@ def _slowdown(workload: Run) -> str:
 
 
 def _show_run(console: Console, run: Run) -> None:
-    _heading(console, run["config"])
+    heading(console, run["config"])
     rows = [
         [
             name,
@@ -92,7 +92,7 @@ def _show_run(console: Console, run: Run) -> None:
         for name, workload in list(run["workloads"].items())[: 2 * MAX_ROWS]
     ]
     columns = ("workload", "kind", "data", "time", "slowdown", "HOL blocked", "drops", "busbw GB/s")
-    console.print(_table(columns, rows, left=2))
+    console.print(table(columns, rows, left=2))
     _more(console, len(run["workloads"]), len(rows), "workload")
     console.print(Text("\n" + ", ".join(f"{label} {run['totals'][key]:,}" for key, label in _TOTALS.items())))
     if run["drops"]:
@@ -102,7 +102,7 @@ def _show_run(console: Console, run: Run) -> None:
     roots = run["spreading"]["roots"]
     for position in range(min(len(roots), MAX_ROOTS)):
         console.print()
-        console.print(_pause_tree(run["spreading"], position))
+        console.print(_pause_tree(run, position))
     _more(console, len(roots), MAX_ROOTS, "root")
     console.print(Text("\n" + run["summary"], "bold" if run["outcome"] == "finished" else "bold red"))
     for note in run["notes"]:
@@ -124,10 +124,11 @@ def _drops(drops: list[Run]) -> Table:
         ]
         for drop in drops
     ]
-    return _table(("dropped at", "in", "reason", "packets", "first at"), rows, left=3)
+    return table(("dropped at", "in", "reason", "packets", "first at"), rows, left=3)
 
 
-def _pause_tree(spreading: Run, position: int) -> Tree:
+def _pause_tree(run: Run, position: int) -> Tree:
+    spreading = run["spreading"]
     root = spreading["roots"][position]
     span = f", {_time(root['first_us'])} to {_time(root['last_us'])}"
     tree = Tree(Text.assemble("Pauses from ", (show_root(root), "bold red"), span), guide_style="dim")
@@ -141,7 +142,9 @@ def _pause_tree(spreading: Run, position: int) -> Tree:
         lines: dict[int | str, list[int]] = {}
         for number in numbers:
             branch = spreading["tree"][number]
-            lines.setdefault(branch["node"] if branch["peer"].startswith("host") else number, []).append(number)
+            lines.setdefault(branch["node"] if "hw_counters" in run["nodes"][branch["peer"]] else number, []).append(
+                number
+            )
         ranked = sorted(lines.values(), key=lambda line: -max(spreading["tree"][n]["paused_us"] for n in line))
         for line in ranked[:MAX_BRANCHES]:
             grow(parent.add(_pause_line([spreading["tree"][n] for n in line])), children.get(line[0], []))
@@ -169,4 +172,4 @@ def _comparison(runs: list[Run]) -> Table:
             rows.append([f"{name}: HOL blocked", *(_time(entry["hol_blocked_us"]) for entry in entries)])
     rows += [[label, *(f"{run['totals'][key]:,}" for run in runs)] for key, label in _TOTALS.items()]
     rows.append(["paused ports", *(str(run["spreading"]["paused_ports"]) for run in runs)])
-    return _table(["", *(run["config"] for run in runs)], rows)
+    return table(["", *(run["config"] for run in runs)], rows)

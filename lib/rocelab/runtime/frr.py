@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
+import socket
 import subprocess
 import time
 from collections.abc import Callable, Mapping
@@ -48,6 +50,19 @@ class Frr:
 
     def last_words(self) -> str:
         return "\n".join(self.log.read_text(errors="replace").splitlines()[-8:])
+
+
+def waiting_peers(node_folder: Path) -> set[str]:
+    """The IPv4 neighbours that are neither established nor shut down, asked as vtysh asks."""
+    answer = b""
+    with socket.socket(socket.AF_UNIX) as sock:
+        sock.settimeout(START_TIMEOUT_S)
+        sock.connect(str(node_folder / "run/frr/bgpd.vty"))
+        sock.sendall(b"show bgp ipv4 unicast summary json\0")
+        while answer[-4:-1] != b"\0\0\0" and (more := sock.recv(65_536)):
+            answer += more
+    peers = json.loads(answer[:-4]).get("peers", {}) if answer.lstrip().startswith(b"{") else {}
+    return {address for address, peer in peers.items() if peer["state"] not in ("Established", "Idle (Admin)")}
 
 
 def start_all(switches: Mapping[str, Frr], idle: Callable[[float], None]) -> None:

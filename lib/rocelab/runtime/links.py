@@ -1,7 +1,8 @@
 """The lab's interfaces, through pyroute2.
 
 A port is two interfaces in its node. `ethN` is the wire, and belongs to the engine. `EthernetN` is the twin
-that the kernel and FRR see; its far end, `pN`, lies in the lab's own namespace.
+that the kernel and FRR see; its far end, `pN`, lies in the lab's own namespace. The ports of a VLAN
+or a PortChannel share one twin.
 """
 
 from __future__ import annotations
@@ -18,12 +19,14 @@ from pyroute2 import IPRoute, NetlinkDumpInterrupted, NetlinkError
 
 from rocelab.engine.settings import Route
 from rocelab.fabric.model import Fabric, Node, Port, show_mac
+from rocelab.fabric.routes import connected_routes, weighted
 from rocelab.runtime import linux
 
 WIRE_MTU = 9216
 _IFF_LOWER_UP = 0x1_0000
 _MAIN_TABLE = 254
 _UNICAST = 1
+_ON_LINK = 4
 
 
 def _sysctl(name: str, value: int) -> None:
@@ -39,6 +42,10 @@ def _silence() -> None:
         _sysctl(f"ipv4/conf/{scope}/rp_filter", 0)
 
 
+def hub_name(members: list[Port]) -> str:
+    return f"p{members[0].number}"
+
+
 def _dump(request: Callable[..., Iterable[Any]], **filters: int) -> list[Any]:
     while True:
         with suppress(NetlinkDumpInterrupted):  # the table changed while it was read
@@ -51,8 +58,8 @@ class Links:
         self.net_fds = net_fds
         self.home_fd = os.open("/proc/self/ns/net", os.O_RDONLY)
         self.wire_indexes: dict[int, int] = {}  # by port number
-        self.hub_indexes: dict[int, int] = {}
-        self.twin_indexes: dict[int, int] = {}
+        self.hub_indexes: dict[tuple[str, str], int] = {}  # by node and interface
+        self.twins: dict[str, dict[int, list[Port]]] = {}  # by node and the twin's index, its ports
 
     @contextmanager
     def netlink(self, node: str | None) -> Iterator[Any]:
@@ -71,19 +78,16 @@ class Links:
     def furnish(self, node: Node) -> None:
         """Give a node whose wires exist its twins, addresses and, for a host, its default route."""
         _silence()
+        interfaces = node.interfaces
         with self.netlink(node.name) as netlink:  # the kernel may not yet have removed an earlier engine's twins
-            for name in {port.name for port in node.ports} & {name for _, name in socket.if_nameindex()}:
+            for name in interfaces.keys() & {name for _, name in socket.if_nameindex()}:
                 with suppress(NetlinkError):
                     netlink.link("del", ifname=name)
         with self.netlink(None) as netlink:
-            for port in node.ports:
-                twin = {
-                    "ifname": port.name,
-                    "net_ns_fd": self.net_fds[node.name],
-                    "address": show_mac(port.mac),
-                }
-                netlink.link("add", kind="veth", ifname=f"p{port.number}", mtu=WIRE_MTU, state="up", peer=twin)
-                self.hub_indexes[port.number] = socket.if_nametoindex(f"p{port.number}")
+            for name, members in interfaces.items():
+                twin = {"ifname": name, "net_ns_fd": self.net_fds[node.name], "address": show_mac(members[0].mac)}
+                netlink.link("add", kind="veth", ifname=hub_name(members), mtu=WIRE_MTU, state="up", peer=twin)
+                self.hub_indexes[node.name, name] = socket.if_nametoindex(hub_name(members))
         with self.netlink(node.name) as netlink:
             _silence()
             _sysctl("ipv4/ip_forward", int(node.role != "host"))
@@ -94,24 +98,33 @@ class Links:
                 netlink.addr("replace", index=1, address=str(node.loopback), prefixlen=32)
             for port in node.ports:
                 wire = self.wire_indexes[port.number] = socket.if_nametoindex(port.wire)
-                twin_index = self.twin_indexes[port.number] = socket.if_nametoindex(port.name)
                 netlink.link("set", index=wire, mtu=WIRE_MTU, arp=False, state="up")
-                netlink.link("set", index=twin_index, mtu=9100, state="up")
-                netlink.addr("add", index=twin_index, address=str(port.address), prefixlen=31)
-                linux.stop_checksum_offload(port.name)
-            if node.role == "host":
-                netlink.route("add", dst="0.0.0.0/0", gateway=str(self.fabric.peer(node.ports[0]).address))
+            twins = self.twins[node.name] = {socket.if_nametoindex(name): ports for name, ports in interfaces.items()}
+            for index, (port, *_) in twins.items():
+                netlink.link("set", index=index, mtu=9100, state="up")
+                linux.stop_checksum_offload(port.interface)
+                if node.role != "host":
+                    netlink.addr("add", index=index, address=str(port.address), prefixlen=port.prefix_length)
+                    continue
+                # The engine bridges nothing, so a host reaches even its own VLAN through the switch's address.
+                gateway, in_vlan = str(self.fabric.peer(port).address), self.fabric.peer(port).in_vlan
+                netlink.addr(
+                    "add", index=index, address=str(port.address), prefixlen=32 if in_vlan else port.prefix_length
+                )
+                netlink.route("add", dst="0.0.0.0/0", gateway=gateway, oif=index, flags=_ON_LINK if in_vlan else 0)
 
     def set_wire(self, link: int, up: bool) -> None:
         port = self.fabric.ports[2 * link]
         with self.netlink(port.node) as netlink:
             netlink.link("set", index=self.wire_indexes[port.number], state="up" if up else "down")
 
-    def set_twins(self, link: int, up: bool) -> None:
-        """Give or take the carrier that FRR sees."""
+    def set_twins(self, link: int, down_links: frozenset[int]) -> None:
+        """Give or take the carrier that FRR sees at the two ends of this link."""
         with self.netlink(None) as netlink:
-            for number in (2 * link, 2 * link + 1):
-                netlink.link("set", index=self.hub_indexes[number], state="up" if up else "down")
+            for port in self.fabric.ports[2 * link : 2 * link + 2]:
+                members = self.fabric.nodes[port.node].interfaces[port.interface]
+                state = "down" if all(member.link in down_links for member in members) else "up"
+                netlink.link("set", index=self.hub_indexes[port.node, port.interface], state=state)
 
     def dead_wires(self, node: Node) -> set[int]:
         """The links of this node that have no carrier."""
@@ -121,15 +134,28 @@ class Links:
 
     def routes(self, switch: Node, down_links: frozenset[int]) -> list[Route]:
         """What the kernel would forward by, as port indexes."""
-        ports: dict[int, Port] = {self.twin_indexes[port.number]: port for port in switch.ports}
+        fabric = self.fabric
+        live = {
+            index: [p for p in ports if p.link not in down_links] for index, ports in self.twins[switch.name].items()
+        }
         best: dict[tuple[int, int], tuple[int, tuple[int, ...]]] = {}
         with self.netlink(switch.name) as netlink:
             for route in _dump(netlink.route, family=socket.AF_INET, table=_MAIN_TABLE):
-                indexes = [hop["oif"] for hop in route.get("multipath") or ()] or [route.get("oif")]
-                hops = [ports[index] for index in indexes if index in ports and route["type"] == _UNICAST]
-                live = tuple(sorted(port.index for port in hops if port.link not in down_links))
-                if live or route["type"] != _UNICAST:  # a blackhole has no ports
-                    prefix = int(IPv4Address(route.get("dst") or 0)), route["dst_len"]
-                    choice = route.get("priority") or 0, live
-                    best[prefix] = min(best.get(prefix, choice), choice)
-        return sorted(Route(*prefix, live) for prefix, (_, live) in best.items())
+                prefix = int(IPv4Address(route.get("dst") or 0)), route["dst_len"]
+                hops = [(hop.get("oif"), hop.get("gateway")) for hop in route.get("multipath") or [route]]
+                ports = [
+                    port
+                    for index, gateway in hops
+                    for port in live.get(index, ())
+                    if not port.in_vlan or gateway in (None, str(fabric.peer(port).address))
+                ]
+                if route["type"] != _UNICAST:  # a blackhole
+                    found = [Route(*prefix, ())]
+                elif ports and hops[0][1] is None and prefix == (ports[0].subnet, ports[0].prefix_length):
+                    found = connected_routes(fabric, ports)
+                else:
+                    found = [Route(*prefix, weighted(fabric, ports))] if ports else []
+                for each in found:
+                    key, choice = (each.network, each.length), (route.get("priority") or 0, each.ports)
+                    best[key] = min(best.get(key, choice), choice)
+        return sorted(Route(*key, ports) for key, (_, ports) in best.items())

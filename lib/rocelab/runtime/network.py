@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Protocol
@@ -26,6 +27,9 @@ class Network(Protocol):
     def settle(self, down_links: frozenset[int]) -> LinkState:
         """Hold exactly these links down, and wait until routing has converged."""
 
+    def in_memory(self) -> InMemory:
+        """A network without wires that has the same routes."""
+
     def carrying(self, engine: Engine) -> AbstractContextManager[list[str]]:
         """Carry the engine's frames. The list ends up with the reasons why the run may not repeat."""
 
@@ -39,14 +43,23 @@ class Network(Protocol):
 class InMemory:
     mode = "sim"
 
-    def __init__(self, fabric: Fabric) -> None:
+    def __init__(self, fabric: Fabric, from_frr: Mapping[frozenset[int], LinkState] | None = None) -> None:
+        """`from_frr` has, by the links held down, the routes that live FRR settled on."""
         self.fabric = fabric
-        self.state: LinkState | None = None
+        self.from_frr = from_frr or {}
+        self.last: dict[frozenset[int], LinkState] = {}
 
     def settle(self, down_links: frozenset[int]) -> LinkState:
-        if self.state is None or self.state.down_links != down_links:
-            self.state = LinkState(down_links, compute_routes(self.fabric, down_links))
-        return self.state
+        if down_links in self.from_frr:
+            return self.from_frr[down_links]
+        if down_links not in self.last:
+            self.last = {
+                down_links: LinkState(self.fabric.unusable(down_links), compute_routes(self.fabric, down_links))
+            }
+        return self.last[down_links]
+
+    def in_memory(self) -> InMemory:
+        return self
 
     def carrying(self, engine: Engine) -> AbstractContextManager[list[str]]:
         return nullcontext([])

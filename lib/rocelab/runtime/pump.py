@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 
 from rocelab.fabric.model import Fabric, Port
 from rocelab.runtime import linux
+from rocelab.runtime.links import hub_name
 from rocelab.runtime.wires import ALL, IPV4, PAUSE, Wires, packet_socket, read_burst
 
 _BGP_PORT = (179).to_bytes(2, "big")
@@ -37,6 +38,9 @@ class Pump:
         self.take_in: Callable[[Port, bytes], None] = lambda port, frame: None
         self.overhear: Callable[[Port, bytes], None] = lambda port, frame: None
         self.changed: set[str] = {switch.name for switch in fabric.switches}  # in links or routes
+        self.down_links: frozenset[int] = frozenset()
+        interfaces = [ports for node in fabric.nodes.values() for ports in node.interfaces.values()]
+        self.members = {port.number: ports for ports in interfaces for port in ports}
         self.selector = selectors.DefaultSelector()
         self.hub = packet_socket(ALL)
         self.watch(self.hub, self.from_twins)
@@ -69,7 +73,18 @@ class Pump:
     def from_twins(self) -> None:
         for interface, frame in read_burst(self.hub):
             if interface.startswith("p"):
-                self.wires.send(self.fabric.ports[int(interface[1:])], frame)
+                self.from_twin(self.members[int(interface[1:])], frame)
+
+    def from_twin(self, members: list[Port], frame: bytes) -> None:
+        """To each neighbour that the frame is for, by the first live port that leads there."""
+        chosen: dict[int, Port] = {}
+        for port in members:
+            mac = self.fabric.peer(port).mac
+            is_for_it = not port.in_vlan or frame[0] & 1 or mac == int.from_bytes(frame[:6], "big")
+            if is_for_it and port.link not in self.down_links:
+                chosen.setdefault(mac, port)
+        for port in chosen.values():
+            self.wires.send(port, frame)
 
     def from_wires(self, node: str, sock: socket.socket) -> None:
         self.wires.unscheduled += self.wires.arrivals(node, sock)
@@ -82,4 +97,4 @@ class Pump:
 
     def to_twin(self, port: Port, frame: bytes) -> None:
         with suppress(OSError):  # the port is down
-            self.hub.sendto(frame, (f"p{port.number}", 0))
+            self.hub.sendto(frame, (hub_name(self.members[port.number]), 0))

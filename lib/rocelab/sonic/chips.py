@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -22,6 +23,11 @@ class Chip:
     buffer_bytes: int
     latency_ps: int = 0
     pause_reaction_ps: int | None = None  # None: the standard's limit for the port's speed
+
+    @property
+    def slices(self) -> int:
+        """The memories that a stock config's static_th counts by. The engine has one."""
+        return 2 if self.asic == "tomahawk5" else 1
 
     def in_cells(self, size_bytes: int) -> int:
         return -(-size_bytes // self.cell_bytes) * self.cell_bytes
@@ -48,9 +54,29 @@ CHIPS = {
 }
 
 
+# Model numbers, as they appear in hwsku and platform.
+_MODELS = {
+    "trident2": "s6000|7050_?qx|as5712|as6712",
+    "trident3": "7050_?[cs]x3|s52[0-9]{2}f|as7326|as7726",
+    "tomahawk": "s6100|z9100|7060_?cx|dx010|as7712",
+    "tomahawk2": "z9264|7260_?cx3|as7816",
+    "tomahawk3": "z9332|7060_?[dp]x4|as9716",
+    "tomahawk5": "7060_?x6|z9864|as9817",
+    "spectrum": "sn2[0-9]{3}",
+    "spectrum2": "sn3[0-9]{3}",
+    "spectrum3": "sn4[0-9]{3}",
+    "spectrum4": "sn5400|sn56[01]0",
+}
+
+
+def chip_of_model(model: str) -> Chip | None:
+    text = model.lower().replace("-", "_")
+    return next((CHIPS[asic] for asic, known in _MODELS.items() if re.search(f"{known}|^rocelab_{asic}$", text)), None)
+
+
+def reaction_quanta(speed_mbps: int) -> int:
+    return next((quanta for speed, quanta in _REACTION_QUANTA.items() if speed_mbps <= speed), _FASTEST_REACTION_QUANTA)
+
+
 def standard_reaction_ps(speed_mbps: int) -> int:
-    quanta = next(
-        (quanta for speed, quanta in _REACTION_QUANTA.items() if speed_mbps <= speed),
-        _FASTEST_REACTION_QUANTA,
-    )
-    return quanta * QUANTUM_BYTES * 8_000_000 // speed_mbps
+    return reaction_quanta(speed_mbps) * QUANTUM_BYTES * 8_000_000 // speed_mbps

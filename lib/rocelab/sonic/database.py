@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Any, NoReturn
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, NoReturn
 
 from rocelab.errors import InputError, suggest
 
@@ -33,6 +34,18 @@ def parse_json(text: str, source: str) -> dict[str, Any]:
     return data
 
 
+@dataclass(frozen=True)
+class Defect:
+    """A mistake that a switch lives with: it logs an error and goes on."""
+
+    kind: Literal["dangling", "overcommitted"]
+    place: str
+    cause: str  # with its fix after a semicolon
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.cause}"
+
+
 class Entry:
     def __init__(self, database: Database, table: str, key: str, fields: dict[str, Any]) -> None:
         self.database = database
@@ -40,11 +53,18 @@ class Entry:
         self.key = key
         self.fields = fields
         self.unread = set(fields)
+        self.read: set[str] = set()
         self.used = False
 
+    def place(self, field: str) -> str:
+        key = self.key if len(self.key) <= 60 else f"{self.key[:30]}...{self.key[-20:]}"
+        return f"{self.table}|{key}" + (f" {field}" if field else "")
+
     def fail(self, field: str, cause: str) -> NoReturn:
-        where = f"{self.table}|{self.key}" + (f" {field}" if field else "")
-        raise InputError(f"{self.database.source}: {where}: {cause}")
+        raise InputError(f"{self.database.source}: {self.place(field)}: {cause}")
+
+    def flaw(self, kind: Literal["dangling", "overcommitted"], field: str, cause: str) -> None:
+        self.database.defects[Defect(kind, self.place(field), cause)] = None
 
     def skip(self, *fields: str) -> None:
         """These fields cannot change what the lab shows."""
@@ -53,6 +73,7 @@ class Entry:
     def text(self, field: str) -> str | None:
         self.used = True
         self.unread.discard(field)
+        self.read.add(field)
         value = self.fields.get(field)
         if isinstance(value, list | dict) or (value is None and field in self.fields):
             self.fail(field, "expected a single value in quotes")
@@ -91,8 +112,8 @@ class Entry:
             return None
         entries = self.database.table(table)
         if name not in entries:
-            self.fail(field, f"{table} has no {name!r}; {suggest(name, entries)}")
-        return entries[name]
+            self.flaw("dangling", field, self.database.lacks(table, name))
+        return entries.get(name)
 
 
 class Database:
@@ -100,6 +121,18 @@ class Database:
         self.data = data
         self.source = source
         self.tables: dict[str, dict[str, Entry]] = {}
+        self.defects: dict[Defect, None] = {}
+        self.assumed: dict[str, None] = {}
+        self.hints: dict[tuple[str, str], str] = {}
+
+    def assume(self, what: str) -> None:
+        self.assumed[what] = None
+
+    def lacks(self, table: str, name: str) -> str:
+        if (table, name) not in self.hints:  # looking for a near name is slow
+            fix = suggest(name, self.table(table)) if self.table(table) and len(self.hints) < 20 else "add it"
+            self.hints[table, name] = f"{table} has no {name[:60]!r}; {fix}"
+        return self.hints[table, name]
 
     def table(self, name: str) -> dict[str, Entry]:
         if name not in self.tables:
@@ -136,12 +169,12 @@ class Database:
     def _ports(self, entry: Entry, text: str) -> list[str]:
         for port in text.split(","):
             if port not in self.table("PORT"):
-                entry.fail("", f"PORT has no {port!r}; {suggest(port, self.table('PORT'))}")
-        return text.split(",")
+                entry.flaw("dangling", "", self.lacks("PORT", port))
+        return [port for port in text.split(",") if port in self.table("PORT")]
 
-    def unread(self) -> Iterator[str]:
+    def unread(self, names: Iterable[str]) -> Iterator[str]:
         """Tables that were never opened, and unread fields of the entries that are in use."""
-        for name in self.data:
+        for name in (name for name in names if self.data.get(name)):
             if name not in self.tables:
                 yield f"table {name}"
             else:

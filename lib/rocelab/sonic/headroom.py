@@ -28,3 +28,10 @@ def headroom_bytes(chip: Chip, speed_mbps: int, delay_ps: int, mtu_bytes: int) -
     )
     # Two whole frames more: the one that crossed the limit, and the one that the peer had just begun.
     return chip.in_cells(math.ceil(wire_bytes * waste)) + 2 * chip.in_cells(frame_bytes)
+
+
+def needed_bytes(chip: Chip, speed_mbps: int, wait_ps: int, frame_bytes: int) -> int:
+    """The same where all frames have this size, and the peer falls silent `wait_ps` after the XOFF has left."""
+    wire_bytes = _SMALLEST_WIRE_BYTES + wait_ps * speed_mbps // 8_000_000
+    # One frame crossed the limit; the XOFF may wait for another; the peer finishes the one that it has begun.
+    return (wire_bytes // (frame_bytes + _GAP_BYTES) + 3) * chip.in_cells(frame_bytes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +10,9 @@ from typing import Any
 import jsonpatch
 
 from rocelab.errors import InputError
+from rocelab.sonic.secrets import redact
 
+Patch = list[dict[str, Any]]
 _PATCHABLE_PROFILE_FIELDS = ("dynamic_th", "xoff", "packet_discard_action")
 
 
@@ -30,9 +33,33 @@ def apply_patch(config_db: dict[str, Any], text: str, source: str) -> dict[str, 
     if not isinstance(data, dict):
         raise InputError(f"{source}: the result is not a config")
     for name, entries in data.items():
-        if not isinstance(entries, dict) or not all(isinstance(fields, dict) for fields in entries.values()):
+        is_table = isinstance(entries, dict) and all(isinstance(fields, dict) for fields in entries.values())
+        if not is_table and entries != config_db.get(name):
             raise InputError(f"{source}: {name} would not be {{key: {{field: value}}}}")
     return data
+
+
+def make_patch(old: dict[str, Any], new: dict[str, Any], path: str = "") -> Patch:
+    """With add, remove and replace alone, so that a reviewer can read it."""
+    steps: Patch = []
+    for key in dict.fromkeys([*old, *new]):
+        where = f"{path}/{key.replace('~', '~0').replace('/', '~1')}"
+        if key not in new:
+            steps.append({"op": "remove", "path": where})
+        elif isinstance(old.get(key), dict) and isinstance(new[key], dict):
+            steps += make_patch(old[key], new[key], where)
+        elif key not in old or old[key] != new[key]:
+            steps.append({"op": "replace" if key in old else "add", "path": where, "value": new[key]})
+    return steps
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def fingerprints(config_db: dict[str, Any]) -> dict[str, str]:
+    """By table. Secrets are left out, since a short one can be guessed from its hash."""
+    return {name: digest(table) for name, table in redact(config_db).items() if table}
 
 
 def refusals(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
@@ -48,4 +75,4 @@ def refusals(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
             before, after = old[name][key], new[name][key]
             for field in sorted(before.keys() | after.keys()):
                 if field not in free_fields and before.get(field) != after.get(field):
-                    yield f"SONiC does not change {name}|{key} {field} live; use `config reload`"
+                    yield f"{name}|{key} {field} cannot be changed live; it takes a `config reload`"

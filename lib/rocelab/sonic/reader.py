@@ -18,20 +18,13 @@ from rocelab.engine.settings import (
 from rocelab.errors import InputError
 from rocelab.fabric.model import Port
 from rocelab.sonic.chips import Chip, standard_reaction_ps
-from rocelab.sonic.database import HIGHEST_QUEUE, Database, Entry
-from rocelab.sonic.read_buffers import read_buffers
+from rocelab.sonic.database import HIGHEST_QUEUE, Database, Defect, Entry
+from rocelab.sonic.documents import metres
+from rocelab.sonic.read_buffers import Buffers
+from rocelab.sonic.read_routing import ROUTING_TABLES
 
-# Identity and routing, which come from the topology and frr.conf; and lengths that only SONiC's own
-# headroom lookup reads.
-_NOT_QOS = (
-    "DEVICE_METADATA",
-    "DEVICE_NEIGHBOR",
-    "INTERFACE",
-    "LOOPBACK_INTERFACE",
-    "BGP_NEIGHBOR",
-    "CABLE_LENGTH",
-    "VERSIONS",
-)
+# Their entries are read where they are bound, or by the buffer manager.
+_READ_ON_DEMAND = ("CABLE_LENGTH", "VERSIONS", "FLEX_COUNTER_TABLE", "SCHEDULER", "WRED_PROFILE", "BUFFER_PROFILE")
 _ECN_MODES = ("none", "green", "yellow", "red", "green_yellow", "green_red", "yellow_red", "all")
 _IDENTITY = tuple(range(PRIORITIES))
 
@@ -40,24 +33,49 @@ _IDENTITY = tuple(range(PRIORITIES))
 class Reading:
     settings: SwitchSettings
     down_links: frozenset[int]
-    notes: tuple[str, ...]  # what the file holds that the lab does not act on as SONiC would
+    remarks: tuple[str, ...]  # enforced as written, but seldom meant
+    unmodelled: tuple[str, ...]
+    assumed: tuple[str, ...]
+    defects: tuple[Defect, ...]
+    guessed_ports: frozenset[str]  # whose lossless profile the file does not give
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [*self.remarks, *map(str, self.defects), *(f"assumed: {what}" for what in self.assumed)]
+        return notes + [f"{what} is not modelled" for what in self.unmodelled]
 
 
-def read_switch(data: dict[str, Any], source: str, chip: Chip, ports: list[Port]) -> Reading:
-    return _Reader(Database(data, source), chip).read(ports)
+def read_switch(data: dict[str, Any], source: str, chip: Chip, ports: list[Port], has_lookup: bool = False) -> Reading:
+    """`has_lookup`: the buffer manager has been at `data` with the platform's own table."""
+    return _Reader(Database(data, source), chip, has_lookup).read(ports)
+
+
+def fields_in_use(data: dict[str, Any], chip: Chip, ports: list[Port]) -> set[tuple[str, str, str]]:
+    """(table, key, field) of all that these ports' settings follow from."""
+    database = Database(data, "")
+    _Reader(database, chip, True).read(ports)
+    return {
+        (name, key, field)
+        for name, table in database.tables.items()
+        for key, entry in table.items()
+        for field in entry.read
+    }
 
 
 class _Reader:
-    def __init__(self, database: Database, chip: Chip) -> None:
+    def __init__(self, database: Database, chip: Chip, has_lookup: bool) -> None:
         if not database.table("PORT"):
             raise InputError(f"{database.source}: has no PORT table; it must be a complete config_db.json")
         if metadata := database.table("DEVICE_METADATA").get("localhost"):
             metadata.skip(*metadata.fields)
-            if metadata.choice("buffer_model", ("traditional", "dynamic"), "traditional") == "dynamic":
-                metadata.fail("buffer_model", "SONiC's dynamic buffer model is not modelled; use traditional")
+            metadata.choice("buffer_model", ("traditional", "dynamic"), "traditional")
+        for group in database.table("CABLE_LENGTH").values():
+            for name, length in group.fields.items():
+                if metres(str(length)) is None:
+                    group.fail(name, f"expected whole metres, such as 5m, not {str(length)[:40]!r}")
         self.database = database
         self.chip = chip
-        self.pools, self.groups, self.queue_accounts = read_buffers(database, chip)
+        self.buffers = Buffers(database, chip, has_lookup)
         self.bindings = database.by_port("PORT_QOS_MAP", "global")
         self.queues = database.by_port_and_index("QUEUE", HIGHEST_QUEUE)
         self.watched = database.by_port("PFC_WD", "GLOBAL")
@@ -65,11 +83,12 @@ class _Reader:
         self.notes: dict[str, None] = {}
 
     def read(self, ports: list[Port]) -> Reading:
+        database = self.database
         settings, down_links = [], set()
         for port in ports:
-            entry = self.database.table("PORT").get(port.name)
+            entry = database.table("PORT").get(port.name)
             if entry is None:
-                raise InputError(f"{self.database.source}: PORT has no {port.name}, which the topology uses; add it")
+                raise InputError(f"{database.source}: PORT has no {port.name}, which the topology uses; add it")
             entry.skip("lanes", "alias", "index", "description")
             if (speed_mbps := entry.number("speed", port.speed_mbps)) != port.speed_mbps:
                 entry.fail("speed", f"is {speed_mbps}, but the topology's link is {port.speed_mbps}; make them agree")
@@ -77,11 +96,17 @@ class _Reader:
                 down_links.add(port.link)
                 self.notes[f"{port.name} is down: its admin_status is not up"] = None
             settings.append(self.port(port, entry))
-        for table in (*_NOT_QOS, "FLEX_COUNTER_TABLE", "SCHEDULER", "WRED_PROFILE"):
-            self.database.table(table)
-        self.notes |= {f"{what} is not modelled": None for what in self.database.unread()}
-        switch = self.chip.switch_settings(self.pools, tuple(settings))
-        return Reading(switch, frozenset(down_links), tuple(self.notes))
+        for table in _READ_ON_DEMAND:
+            database.table(table)
+        return Reading(
+            self.chip.switch_settings(self.buffers.pools, tuple(settings)),
+            frozenset(down_links),
+            tuple(self.notes),
+            tuple(database.unread(name for name in database.data if name not in ROUTING_TABLES)),
+            tuple(database.assumed),
+            tuple(database.defects),
+            frozenset(self.buffers.guessed_ports),
+        )
 
     def port(self, port: Port, entry: Entry) -> PortSettings:
         binding = self.bindings.get(port.name) or Entry(self.database, "PORT_QOS_MAP", port.name, {})
@@ -102,14 +127,14 @@ class _Reader:
             sends_pause=lossless,
             obeys_pause=frozenset(_IDENTITY) if asymmetric else lossless,
             reaction_ps=standard_reaction_ps(port.speed_mbps) if reaction_ps is None else reaction_ps,
-            groups=tuple(self.groups.get((port.name, index)) for index in _IDENTITY),
+            groups=tuple(self.buffers.groups.get((port.name, index)) for index in _IDENTITY),
             queues=tuple(self.queue(port.name, index) for index in _IDENTITY),
             watchdog=self.watchdog(port.name, binding.priorities("pfcwd_sw_enable")),
         )
-        self.check_buffers(settings, binding)
+        self.check_buffers(settings)
         in_use = {settings.class_to_queue[traffic_class] for traffic_class in settings.dscp_to_class}
         if {settings.queues[index].scheduler.kind for index in in_use} >= {"wrr", "dwrr"}:
-            self.notes["WRR and DWRR share a port, which is up to the chip; here a WRR packet counts as 4 KiB"] = None
+            self.database.assume("where WRR and DWRR share a port, a WRR packet counts as 4 KiB")
         return settings
 
     def map(self, binding: Entry, field: str, table: str, unbound: tuple[int, ...], high: int) -> tuple[int, ...]:
@@ -121,17 +146,12 @@ class _Reader:
             self.maps[table, entry.key] = tuple(entry.number(str(key), 0, 0, high) for key in range(len(unbound)))
         return self.maps[table, entry.key]
 
-    def check_buffers(self, settings: PortSettings, binding: Entry) -> None:
+    def check_buffers(self, settings: PortSettings) -> None:
         for priority in sorted(settings.sends_pause):
-            group = settings.priority_to_group[priority]
-            profile = settings.groups[group]
+            profile = settings.groups[settings.priority_to_group[priority]]
             if profile is None:
-                binding.fail(
-                    "pfc_enable",
-                    f"priority {priority} is lossless, but BUFFER_PG has no profile for group {group}. SONiC would "
-                    "take one from the platform's pg_profile_lookup.ini, which is not modelled; add the entry",
-                )
-            if not profile.headroom_bytes:
+                self.notes[f"priority {priority} has PFC but no buffer profile, so it never pauses here"] = None
+            elif not profile.headroom_bytes:
                 self.notes[f"priority {priority} has PFC but no headroom: its buffer profile has no xoff"] = None
         for traffic_class in sorted(set(settings.dscp_to_class)):
             group, queue = settings.class_to_group[traffic_class], settings.class_to_queue[traffic_class]
@@ -140,10 +160,10 @@ class _Reader:
                 ("queue", queue, settings.queues[queue].account),
             ):
                 if account is None:
-                    self.notes[f"{kind} {index} has no buffer profile; only the chip's memory limits it here"] = None
+                    self.database.assume(f"{kind} {index} has no buffer profile, so only the chip's memory limits it")
 
     def queue(self, port: str, index: int) -> QueueSettings:
-        account = self.queue_accounts.get((port, index))
+        account = self.buffers.queues.get((port, index))
         entry = self.queues.get((port, index))
         if entry is None:
             return QueueSettings(account)

@@ -19,6 +19,7 @@ from rocelab.spec.fields import (
     Dscp,
     Format,
     Model,
+    Paths,
     Priority,
     Switchable,
     TimePs,
@@ -75,6 +76,7 @@ class WatchdogSpec(Model):
 class SwitchSpec(Model):
     asic: Annotated[str, one_of(*CHIPS)] = "tomahawk3"
     chip: ChipSpec = ChipSpec()
+    qos_from: Paths = ()
     mtu_bytes: Annotated[int, bounded(units.parse_bytes, "576", "9216")] = Field(9100, alias="mtu")
     dscp: dict[Dscp, Priority] = Field(default_factory=lambda: {24: 3, 26: 3, 48: 6})
     pfc: Annotated[PfcSpec | None, Switchable] = PfcSpec()

@@ -106,6 +106,10 @@ TimePs = Annotated[int, bounded(units.parse_ps, "0", "3600s")]
 SpeedMbps = Annotated[int, bounded(units.parse_mbps, "1G", "1600G")]
 CablePs = Annotated[int, bounded(units.parse_cable_ps, "0m", "2000km")]
 DelayPs = Annotated[int, bounded(units.parse_ps, "0", "10ms")]
+Paths = Annotated[
+    tuple[Annotated[str, from_text(str)], ...],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+]
 NodeSet = Annotated[tuple[str, ...], Listed, Field(min_length=1)]
 
 

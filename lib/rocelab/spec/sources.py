@@ -28,12 +28,56 @@ def find_lab(name: str | os.PathLike[str]) -> Path:
     if str(name).lower() in labs:
         return labs[str(name).lower()] / "lab.yml"
     if os.path.isdir(path):  # noqa: PTH112
-        raise InputError(f"{path}: the folder holds no lab.yml")
+        if any(path.glob("*.json")) or any(path.glob("*/config_db.json")):
+            return path
+        raise InputError(f"{path}: the folder holds no lab.yml and no config_db.json")
     raise InputError(f"{path}: no such file or folder, nor a shipped lab; {suggest(str(name), labs)}")
+
+
+def lab_tree(path: Path, *more: Path) -> Table:
+    """Switches' files and containerlab files stand for a lab of that fabric."""
+    place = Place(str(path), Path())
+    files = Items(text_at(str(each), place) for each in (path, *more))
+    files.place = place
+    source: tuple[str, Tree] = "files", files
+    if not more and not path.is_dir() and path.suffix.lower() not in (".json", ".ini"):
+        tree = trees.load(path)
+        if not (isinstance(topology := tree.get("topology"), Table) and "nodes" in topology):
+            return tree
+        source = "wiring", files[0]
+    return table_at([("topology", table_at([("kind", text_at("sonic", place)), source], place))], place)
 
 
 def path_from(text: Text) -> Path:
     return text.place.folder / os.path.expanduser(text)  # noqa: PTH111 (Path raises on an unknown user)
+
+
+def paths_from(written: Tree) -> list[Path]:
+    """Of one path or a list."""
+    return [
+        path_from(text) for text in (written if isinstance(written, Items) else [written]) if isinstance(text, Text)
+    ]
+
+
+def defaults() -> Table:
+    return trees.load(shipped("configs")["lossless"])
+
+
+def without_defaults(tree: Table) -> Table:
+    """The settings that somebody chose, and that do not merely come from `defaults`."""
+    source = str(shipped("configs")["lossless"])
+
+    def pruned(table: Table) -> Table:
+        kept = ((key, pruned(value) if isinstance(value, Table) else value) for key, value in table.items())
+        return table_at([(k, v) for k, v in kept if v.place.label.rpartition(":")[0] != source], table.place)
+
+    return pruned(tree)
+
+
+def is_from_command_line(tree: Tree) -> bool:
+    return str(tree.place).startswith("--set") or (
+        isinstance(tree, Table) and any(map(is_from_command_line, tree.values()))
+    )
 
 
 def resolve(section: str, value: Tree, depth: int = 0) -> Table:

@@ -6,7 +6,19 @@ from typing import Annotated
 
 from pydantic import Field, model_validator
 
-from rocelab.spec.fields import FORMAT, CablePs, DelayPs, Format, Listed, Model, SpeedMbps, one_of, validate
+from rocelab.spec.fields import (
+    FORMAT,
+    CablePs,
+    DelayPs,
+    Format,
+    Listed,
+    Model,
+    Paths,
+    SpeedMbps,
+    from_text,
+    one_of,
+    validate,
+)
 from rocelab.spec.tree import Table, table_at
 
 MAX_HOSTS = 65_536
@@ -38,15 +50,33 @@ class SwitchOverride(LinkSpec):
 
 
 class _Kind(Model):
-    kind: Annotated[str, one_of("star", "leaf-spine")]
+    kind: Annotated[str, one_of("star", "leaf-spine", "sonic")]
 
 
-class _Topology(LinkSpec, _Kind):
+class _Wired(LinkSpec, _Kind):
     format: Format = FORMAT
     description: str = ""
     host_links: LinkSpec = LinkSpec()
-    switches: dict[str, SwitchOverride] = Field(default_factory=dict)
     links: tuple[LinkOverride, ...] = ()
+
+
+class _Topology(_Wired):
+    switches: dict[str, SwitchOverride] = Field(default_factory=dict)
+
+
+class Sonic(_Wired):
+    """The user's own switches."""
+
+    files: Paths = ()
+    wiring: Annotated[str, from_text(str)] | None = None
+    hosts_per_neighbour: Annotated[int, Field(ge=0, le=64)] = 2
+    fabric_links: LinkSpec = LinkSpec()
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Sonic:
+        if not self.files and not self.wiring:
+            raise ValueError("kind sonic takes files (config_db.json files) or wiring (a containerlab file); add one")
+        return self
 
 
 class Star(_Topology):
@@ -72,6 +102,8 @@ class LeafSpine(_Topology):
 Topology = Star | LeafSpine
 
 
-def read_topology(tree: Table) -> Topology:
+def read_topology(tree: Table) -> Topology | Sonic:
     kind = validate(_Kind, table_at([item for item in tree.items() if item[0] == "kind"], tree.place), "topology")
+    if kind.kind == "sonic":
+        return validate(Sonic, tree, "topology")
     return validate(Star, tree, "topology") if kind.kind == "star" else validate(LeafSpine, tree, "topology")

@@ -8,6 +8,8 @@ from typing import Any
 from rocelab.daemon.shell import qos_tools
 from rocelab.daemon.shell.session import Command, Parser, Session, subcommands
 from rocelab.errors import InputError, suggest
+from rocelab.sonic.buffer_manager import managed
+from rocelab.sonic.documents import migrated
 from rocelab.sonic.patching import apply_patch, refusals
 
 SAVED = "/etc/sonic/config_db.json"
@@ -37,7 +39,7 @@ def _save(session: Session, words: list[str]) -> None:
 
 def _reload(session: Session, words: list[str]) -> None:
     path = _file(session, "reload", words, "Clear current config and reload config from the file(s) {} ?")
-    session.apply(session.read_config(path))
+    session.apply(managed(migrated(session.read_config(path)), session.lab.setup.switches[session.node.name].lookup))
     session.say("Note: a real switch stops forwarding while its services restart; that outage is not modelled")
 
 

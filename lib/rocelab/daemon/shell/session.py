@@ -12,8 +12,9 @@ from rocelab.daemon.counters import Values
 from rocelab.daemon.running import RunningLab
 from rocelab.errors import InputError, suggest
 from rocelab.fabric.model import Node
-from rocelab.rendering.config_db import routing_tables
 from rocelab.sonic.database import parse_json
+from rocelab.sonic.documents import nested
+from rocelab.sonic.read_routing import ROUTING_TABLES
 
 Command = Callable[["Session", list[str]], None]
 
@@ -89,7 +90,7 @@ class Session:
         return str(self.request["file"]["text"])
 
     def read_config(self, path: str) -> dict[str, Any]:
-        data = parse_json(self.read(path), path)
+        data = nested(parse_json(self.read(path), path), path)
         for name, entries in data.items():
             if not isinstance(entries, dict) or not all(isinstance(fields, dict) for fields in entries.values()):
                 raise InputError(f"{path}: {name}: expected {{key: {{field: value}}}}")
@@ -116,7 +117,7 @@ class Session:
         self.apply({name: entries for name, entries in data.items() if entries})
 
     def apply(self, data: dict[str, Any], dry_run: bool = False) -> None:
-        for name in (*routing_tables(self.lab.fabric, self.node), "CABLE_LENGTH"):
+        for name in ROUTING_TABLES:
             if data.get(name, {}) != self.config.get(name, {}):
-                raise InputError(f"changes to {name} are not modelled; use vtysh for routing, xoff for headroom")
+                raise InputError(f"changes to {name} are not modelled; use vtysh for routing")
         self.say(*(f"Note: {note}" for note in self.lab.configure_switch(self.node.name, data, dry_run)))

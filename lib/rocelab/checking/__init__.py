@@ -1,0 +1,1 @@
+"""Finds the silent mistakes in a config, with no traffic."""

@@ -1,0 +1,1 @@
+"""From the files of real switches, and containerlab files, to a fabric."""

@@ -1,0 +1,133 @@
+"""Where each switch's config_db comes from: the config, an edited rendering, its own files, or another's QoS."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from rocelab.errors import InputError
+from rocelab.fabric.model import Fabric, Node
+from rocelab.importing.fabric import Imported
+from rocelab.importing.files import SwitchFiles, read_switch_files
+from rocelab.importing.tier import Donor
+from rocelab.lab.plan import Origin, SwitchSetup
+from rocelab.rendering.config_db import config_db, routing_tables
+from rocelab.rendering.text import frr_commands, frr_conf
+from rocelab.sonic.buffer_manager import managed
+from rocelab.sonic.chips import Chip
+from rocelab.sonic.documents import Document, metadata
+from rocelab.sonic.edits import EDITING_KEYS, edited
+from rocelab.sonic.qos_tables import chip_of
+from rocelab.sonic.reader import read_switch
+from rocelab.spec.config import SwitchSpec
+from rocelab.spec.sources import is_from_command_line, path_from, paths_from
+from rocelab.spec.tree import Table, Text
+
+
+class SwitchMaker:
+    def __init__(self, fabric: Fabric, imported: Imported, config: Table) -> None:
+        self.fabric = fabric
+        self.imported = imported
+        self.config = config
+        self.folder = _config_folder(config, fabric)
+        self.donors: dict[tuple[Path, ...] | str, tuple[SwitchFiles, Donor]] = {}
+
+    def make(self, switch: Node, spec: SwitchSpec, written: Table, notes: list[str]) -> SwitchSetup:
+        """`written` is the part of `spec` that is no default."""
+        name, imported = switch.name, self.imported
+        if self.folder and (self.folder / name / "config_db.json").exists():
+            return self.from_rendering(switch, spec, written, self.folder / name, notes)
+        notes += [f"has no config_db.json in {self.folder}, so it runs as the lab gives it"] if self.folder else []
+        if name in imported.files:
+            notes += ["qos_from has no effect, since it has a file of its own"] if spec.qos_from else []
+            return self.from_files(switch, spec, written, imported.files[name], None, notes)
+        if not spec.qos_from and name not in imported.copies:
+            return self.generated(switch, spec)
+        key = tuple(paths_from(written["qos_from"])) if spec.qos_from else imported.copies[name]
+        if key not in self.donors:
+            files = imported.files[key] if isinstance(key, str) else read_switch_files(key)
+            self.donors[key] = files, Donor(files, switch.ports[0].speed_mbps)
+        return self.from_files(switch, spec, written, *self.donors[key], notes)
+
+    def generated(self, switch: Node, spec: SwitchSpec) -> SwitchSetup:
+        try:
+            data = config_db(self.fabric, switch, spec)
+        except ValueError as error:
+            raise InputError(f"{self.config.place}: config: on {switch.name}, {error}") from None
+        chip, source = chip_of(spec), f"{switch.name}'s config_db.json"
+        return SwitchSetup(data, chip, read_switch(data, source, chip, switch.ports), "generated", source, switch.name)
+
+    def from_files(
+        self, switch: Node, spec: SwitchSpec, written: Table, files: SwitchFiles, donor: Donor | None, notes: list[str]
+    ) -> SwitchSetup:
+        chip, guess = _chip(files, spec, written)
+        if donor is None:
+            setup = _loaded(files, files.data, chip, switch, "file")
+        else:
+            data = donor.config_db(self.fabric, switch, chip.asic)
+            setup = replace(_loaded(files, data, chip, switch, "tier"), login=switch.name)
+            if not switch.is_supplied:
+                left_out = f", and not its {', '.join(donor.left_out())}" if donor.left_out() else ""
+                notes.append(f"takes the QoS of {files.source}{left_out}")
+        if keys := [key for key in EDITING_KEYS if key in written]:
+            notes.append(f"the config's {', '.join(keys)} is laid over the file")
+            data = laid_over(setup.config_db, switch, written, spec)
+            setup = setup.changed_to(data, f"{setup.source}, with {written.place}", switch)
+        return replace(setup, assumed=(guess,) if guess else ())
+
+    def from_rendering(
+        self, switch: Node, spec: SwitchSpec, written: Table, folder: Path, notes: list[str]
+    ) -> SwitchSetup:
+        files = read_switch_files([folder], switch.name)
+        setup = _loaded(files, files.data, _chip(files, spec, written)[0], switch, "edited")
+        own_routing = frr_commands(frr_conf(self.fabric, switch))
+        if files.frr_conf is not None and frr_commands(files.frr_conf) != own_routing:
+            raise InputError(
+                f"{folder / 'frr.conf'}: differs from the routing config that this topology gives; for your own "
+                f"routing, use topology: {{kind: sonic, files: {folder.parent}}}"
+            )
+        original = self.imported.files.get(switch.name)
+        for table, generated in routing_tables(self.fabric, switch).items():
+            if files.data.get(table, {}) != (original.data.get(table, {}) if original else generated):
+                notes.append(f"changes to {table} are not modelled; addresses and routing follow the topology")
+        if str(metadata(files.data).get("bgp_asn", switch.asn)) != str(switch.asn):
+            notes.append("bgp_asn is not modelled; routing follows the topology")
+        notes.append(f"QoS comes from the config_db.json in {folder.parent}, not from the config's switch settings")
+        idle = [key for key in written if key not in ("pfc", "asic") and is_from_command_line(written[key])]
+        notes += [f"--set config.{key} has no effect here, since config_db.json decides" for key in idle]
+        return setup
+
+
+def laid_over(data: Document, switch: Node, written: Table, spec: SwitchSpec) -> Document:
+    try:
+        return edited(data, written, spec, [port.name for port in switch.ports])
+    except ValueError as error:
+        raise InputError(f"{written.place}: on {switch.name}, {error}") from None
+
+
+def _loaded(files: SwitchFiles, data: Document, chip: Chip, switch: Node, origin: Origin) -> SwitchSetup:
+    data = managed(data, files.lookup)
+    reading = read_switch(data, files.source, chip, switch.ports, files.lookup is not None)
+    return SwitchSetup(data, chip, reading, origin, files.source, files.login, files.lookup)
+
+
+def _chip(files: SwitchFiles, spec: SwitchSpec, written: Table) -> tuple[Chip, str | None]:
+    """--asic, then chip.json, then the config's asic, then what the file gives away."""
+    if "asic" in written and (files.chip is None or is_from_command_line(written["asic"])):
+        return chip_of(spec), None
+    chip, guess = files.find_chip()
+    return chip if files.chip else replace(chip, **spec.chip.model_dump(exclude_none=True)), guess
+
+
+def _config_folder(tree: Table, fabric: Fabric) -> Path | None:
+    written = tree.get("config_db")
+    if not isinstance(written, Text):
+        return None
+    folder = path_from(written)
+    if not any(os.path.exists(folder / switch.name / "config_db.json") for switch in fabric.switches):  # noqa: PTH110
+        raise InputError(
+            f"{written.place}: config.config_db: found no {folder / fabric.switches[0].name / 'config_db.json'} "
+            "nor another switch's; name a folder as `rocelab render` writes it"
+        )
+    return folder

@@ -1,0 +1,218 @@
+"""Applies a change file to a lab."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from rocelab import units
+from rocelab.errors import InputError, suggest
+from rocelab.fabric.model import Fabric, select
+from rocelab.importing.files import node_name, read_switch_files, switches_in
+from rocelab.importing.tier import Donor
+from rocelab.lab.loading import LoadedLab, make_fabric
+from rocelab.lab.nics import nic_settings
+from rocelab.lab.plan import Setup
+from rocelab.lab.setups import SWITCH_KEYS, make_setup, nic_specs, switch_specs
+from rocelab.lab.switches import laid_over
+from rocelab.rendering.text import frr_commands, frr_conf
+from rocelab.sonic import documents
+from rocelab.sonic.buffer_manager import managed
+from rocelab.sonic.database import MAX_FILE_BYTES, parse_json
+from rocelab.sonic.documents import Document, entries, metadata
+from rocelab.sonic.patching import apply_patch
+from rocelab.sonic.secrets import scrub
+from rocelab.spec.config import Config
+from rocelab.spec.fields import validate
+from rocelab.spec.sources import defaults, resolve, shipped, without_defaults
+from rocelab.spec.tree import Place, Table, load, merge, read_text, table_at, text_at
+
+
+@dataclass(frozen=True)
+class State:
+    fabric: Fabric
+    setup: Setup
+
+
+@dataclass
+class Change:
+    after: State
+    intended: dict[str, Document] = field(default_factory=dict)  # by switch; without what SONiC then adds itself
+    unmodelled: list[str] = field(default_factory=list)  # outside the config_db
+    assumed: list[str] = field(default_factory=list)
+
+
+def read_change(lab: LoadedLab, path: Path, switches: Iterable[str]) -> Change:
+    return _Applier(lab, path, [part for text in switches for part in text.split(",")]).apply()
+
+
+class _Applier:
+    def __init__(self, lab: LoadedLab, path: Path, patterns: list[str]) -> None:
+        self.lab = lab
+        self.path = path
+        self.fabric, self.before = lab.plan.fabric, lab.plan.setup
+        self.is_for_some = bool(patterns)
+        try:
+            own = dict.fromkeys(node.name for node in self.fabric.switches if not node.is_supplied)
+            self.chosen = select([p if p.endswith("*") else node_name(p) for p in patterns] or ["all"], own)
+        except ValueError as error:
+            raise InputError(f"switches to change: {error}") from None
+        self.switches = dict(self.before.switches)
+        self.nic_specs = self.before.nic_specs
+        self.convergence_ps = self.before.convergence_ps
+        self.change = Change(State(self.fabric, self.before))
+
+    def apply(self) -> Change:
+        path = self.path
+        if os.path.isdir(path):  # noqa: PTH112 (Path raises on a name that is too long)
+            self.from_folder()
+        elif not os.path.exists(path) and str(path).lower() in shipped("configs"):  # noqa: PTH110
+            self.from_config(
+                table_at([("extends", text_at(str(path), Place(str(path), Path())))], Place(str(path), Path()))
+            )
+        elif path.suffix.lower() in (".yml", ".yaml"):
+            self.from_yaml(load(path))
+        elif (text := read_text(path, MAX_FILE_BYTES)).lstrip().startswith("["):
+            self.from_patch(text)
+        else:
+            self.from_document(documents.nested(parse_json(text, str(path)), str(path)))
+        self.follow_told_cables()
+        nics = {host.name: nic_settings(self.nic_specs[host.name], host.ports[0]) for host in self.fabric.hosts}
+        setup = replace(
+            self.before, switches=self.switches, nic_specs=self.nic_specs, nics=nics, convergence_ps=self.convergence_ps
+        )
+        self.change.after = State(self.fabric, setup)
+        return self.change
+
+    def set(self, name: str, data: Document) -> None:
+        before = self.before.switches[name]
+        if data != before.config_db:
+            self.change.intended[name] = data
+            self.switches[name] = before.changed_to(data, f"{self.path}, on {name}", self.fabric.nodes[name])
+
+    def from_patch(self, text: str) -> None:
+        for name in self.chosen:
+            data = self.before.switches[name].config_db
+            try:
+                patched = apply_patch(data, text, f"{self.path}, on {name}")
+            except InputError as error:
+                hint = "; if the patch is for some switches only, name them with --switch" * (len(self.chosen) > 1)
+                raise InputError(scrub(str(error), data) + hint) from None
+            self.set(name, patched)
+
+    def from_document(self, data: Document) -> None:
+        if not (metadata(data) and any("lanes" in port for port in entries(data, "PORT").values())):
+            for name, table in data.items():
+                if table is not None and not isinstance(table, dict):
+                    raise InputError(
+                        f"{self.path}: {name}: expected {{key: {{field: value}}}}; a patch is a list, in [ ]"
+                    )
+            for name in self.chosen:
+                data_before = self.before.switches[name].config_db
+                result = documents.merged(data_before, documents.without_brackets(data))
+                self.set(name, {table: rows for table, rows in result.items() if rows or not data_before.get(table)})
+            return
+        hostname = metadata(data).get("hostname")
+        named = [
+            name for name in self.chosen if metadata(self.before.switches[name].config_db).get("hostname") == hostname
+        ]
+        tier = [name for name in self.chosen if self.before.switches[name].origin == "tier"]
+        if len(named) == 1 or (len(self.chosen) == 1 and not tier):
+            self.replace_whole((named or self.chosen)[0], data)
+        elif tier:  # a new version of the file that they take their QoS from
+            files = read_switch_files([self.path])
+            for node in map(self.fabric.nodes.__getitem__, tier):
+                before = self.before.switches[node.name]
+                laid = Donor(files, node.ports[0].speed_mbps).config_db(self.fabric, node, before.chip.asic)
+                spec, written = switch_specs(self.lab.config, self.fabric)[node.name]
+                self.set(node.name, laid_over(managed(laid, before.lookup), node, written, spec))
+        else:
+            raise InputError(
+                f"{self.path}: is one switch's whole config, and its hostname is no switch's; add --switch NAME"
+            )
+
+    def replace_whole(self, name: str, data: Document) -> None:
+        before = self.before.switches[name]
+        speed_mbps = self.fabric.nodes[name].ports[0].speed_mbps
+        self.set(name, managed(documents.with_ports(documents.migrated(data), speed_mbps)[0], before.lookup))
+
+    def from_folder(self) -> None:
+        if not (found := switches_in(self.path)):
+            raise InputError(f"{self.path}: expected a NAME/config_db.json or NAME.json for each switch to change")
+        for login, path in found.items():
+            if (name := node_name(login)) not in self.switches:
+                raise InputError(f"{path}: the lab has no switch {name}; {suggest(name, self.switches)}")
+            if name in self.chosen:
+                files, before = read_switch_files([path], login), self.before.switches[name]
+                self.replace_whole(name, files.data)
+                routing = frr_conf(self.fabric, self.fabric.nodes[name])
+                if files.frr_conf is not None and frr_commands(files.frr_conf) != frr_commands(routing):
+                    self.change.unmodelled.append(f"the change to {name}'s frr.conf")
+                if files.lookup not in (None, before.lookup) or files.chip not in (None, before.chip):
+                    self.change.unmodelled.append(f"the change to {name}'s lookup table or chip.json")
+
+    def from_yaml(self, tree: Table) -> None:
+        if "topology" not in tree and "config" not in tree:
+            return self.from_config(tree)
+        if other := [key for key in tree if key not in ("format", "description", "topology", "config")]:
+            raise InputError(f"{tree[other[0]].place}: {other[0]}: beside topology, a change has only config")
+        if "topology" in tree:
+            new, _ = make_fabric(self.merged(self.lab.topology, resolve("topology", tree["topology"])))
+            self.fabric = self.fabric.with_delays({port.link: port.delay_ps for port in new.ports})
+            if self.fabric.ports != new.ports:
+                raise InputError(f"{tree['topology'].place}: topology: a change may alter only the lengths of cables")
+            self.fabric.told_links = new.told_links
+        if "config" in tree:
+            written = tree["config"]
+            self.from_config(written if isinstance(written, Table) else table_at([("extends", written)], written.place))
+
+    @staticmethod
+    def merged(base: Table, changes: Table) -> Table:
+        tree = merge(base, changes)
+        assert isinstance(tree, Table)
+        return tree
+
+    def from_config(self, written: Table) -> None:
+        """Without `extends` it changes the lab's config. With it, it replaces all but the hardware."""
+        lab, changes = self.lab, resolve("config", written)
+        tree = self.merged(lab.config, changes)
+        if stands_alone := "extends" in written:
+            hardware = table_at([item for item in lab.config.items() if item[0] in ("asic", "chip")], written.place)
+            tree = self.merged(self.merged(self.merged(defaults(), changes), hardware), without_defaults(changes))
+        config = validate(Config, tree, "config")
+        self.convergence_ps = config.convergence_ps
+        # `pfc` reaches the NICs only when it is for the whole fabric.
+        nic_tree = self.merged(tree, table_at([("pfc", lab.config["pfc"])], tree.place)) if self.is_for_some else tree
+        self.nic_specs = nic_specs(nic_tree, self.fabric, self.before.switches)[0]
+        if not changes.keys() & {*SWITCH_KEYS, "switches", "config_db"}:
+            return
+        remade = make_setup("", config, tree, self.fabric, lab.imported).switches
+        specs, asked = switch_specs(tree, self.fabric), switch_specs(self.merged(defaults(), changes), self.fabric)
+        for name in self.chosen:
+            before, own = self.before.switches[name], asked[name][1]
+            replaces = stands_alone or "qos_from" in own
+            if replaces and remade[name].origin in ("file", "edited") and "config_db" not in changes:
+                raise InputError(
+                    f"{written.place}: {name} runs its own file; name only what changes, with no extends or qos_from"
+                )
+            if before.origin == "generated" or replaces or "config_db" in changes or own.keys() & {"asic", "chip"}:
+                self.switches[name] = replace(remade[name], login=before.login)
+                if remade[name].config_db != before.config_db:
+                    self.change.intended[name] = remade[name].config_db
+            else:
+                self.set(name, laid_over(before.config_db, self.fabric.nodes[name], own, specs[name][0]))
+
+    def follow_told_cables(self) -> None:
+        """Where CABLE_LENGTH is all that is known of a cable, take the worse of the old and the new length."""
+        delays_ps: dict[int, int] = {}
+        for name in self.change.intended:
+            told = documents.told_cables(self.switches[name].config_db)
+            for port in (port for port in self.fabric.nodes[name].ports if port.link in self.fabric.told_links):
+                delay_ps = units.parse_cable_ps(f"{min(documents.metres(told.get(port.name)) or 0, 2_000_000)}m")
+                if delay_ps > delays_ps.get(port.link, port.delay_ps):
+                    delays_ps[port.link] = delay_ps
+        if delays_ps:
+            self.fabric = self.fabric.with_delays(delays_ps)
+            self.change.assumed.append("where CABLE_LENGTH grows, the cable grows with it")

@@ -1,0 +1,97 @@
+"""What a change alters in the config_db files, and whether the lab acts on each part."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from rocelab.checking.findings import by_place, show_places
+from rocelab.lab.plan import SwitchSetup
+from rocelab.rehearsing.change import State
+from rocelab.sonic.buffer_manager import is_dynamic, lossless_ports, profile_name
+from rocelab.sonic.documents import NOT_PORTS, PORT_TABLES, Document, entries
+from rocelab.sonic.read_routing import ROUTING_TABLES
+from rocelab.sonic.reader import fields_in_use
+from rocelab.sonic.secrets import HIDDEN, has_secret_keys, redact
+
+Leaf = tuple[str, str, str]
+"""Table, key and field."""
+
+# Best first. One setting on many ports has the best status that it has on any of them.
+STATUSES = ("modelled", "no effect", "unused", "not modelled")
+_BY_PORT = ("PORT", *PORT_TABLES)
+# Without a policer every packet is green.
+_WITHOUT_EFFECT = re.compile("description|default_pfcwd_status|(wred_)?(yellow|red)_.*")
+
+
+def _leaves(data: Document) -> dict[Leaf, Any]:
+    found: dict[Leaf, Any] = {}
+    for table, rows in data.items():
+        for key, fields in rows.items() if isinstance(rows, dict) else [("", rows)]:
+            pairs = fields.items() if isinstance(fields, dict) and fields else [("", fields)]
+            found |= {(table, key, field): value for field, value in pairs}
+    return found
+
+
+def _changed(before: Document, after: Document) -> Iterator[tuple[Leaf, str | None, str | None]]:
+    """With the old and the new value as they may be shown."""
+    for table in dict.fromkeys([*before, *after]):
+        sides = [{table: data[table]} if table in data else {} for data in (before, after)]
+        if sides[0] == sides[1]:
+            continue
+        if has_secret_keys(table):
+            yield (table, HIDDEN, ""), HIDDEN, HIDDEN
+            continue
+        (old, new), shown = map(_leaves, sides), [_leaves(redact(side)) for side in sides]
+        for leaf in dict.fromkeys([*old, *new]):
+            is_emptied = not leaf[2] and all(leaf[1] in entries(side, table) for side in sides)
+            if _text(old.get(leaf)) != _text(new.get(leaf)) and not is_emptied:
+                yield leaf, _text(shown[0].get(leaf)), _text(shown[1].get(leaf))
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else json.dumps(value) if isinstance(value, list | dict) else str(value)
+
+
+def differences(before: State, after: State) -> list[dict[str, Any]]:
+    found = []
+    statuses: dict[tuple[str, str | None, str | None], str] = {}
+    for node in before.fabric.switches:
+        sides = before.setup.switches[node.name], after.setup.switches[node.name]
+        if sides[0].config_db == sides[1].config_db:
+            continue
+        in_use = set().union(*(fields_in_use(side.config_db, side.chip, node.ports) for side in sides))
+        for leaf, old, new in _changed(sides[0].config_db, sides[1].config_db):
+            table, key, field = leaf
+            if table == "CABLE_LENGTH":
+                what, port = (f"{table}|{key}", old, new), field
+            elif table in _BY_PORT and key.partition("|")[0] not in NOT_PORTS:
+                port, bar, index = key.partition("|")
+                what, port = (f"{table}|*{bar}{index} {field}".strip(), old, new), port[:40]
+            else:
+                what, port = (f"{table}|{key} {field}".strip("| "), old, new), ""
+            found.append((what, node.name, port))
+            status = _status(leaf, leaf in in_use, old is None or new is None, *sides)
+            statuses[what] = min(status, statuses.get(what, status), key=STATUSES.index)
+    return [
+        dict(zip(("setting", "before", "after"), what, strict=True))
+        | {"place": show_places(places), "status": statuses[what]}
+        for what, places in by_place(found).items()
+    ]
+
+
+def _status(leaf: Leaf, is_read: bool, is_new_or_gone: bool, before: SwitchSetup, after: SwitchSetup) -> str:
+    table, _, field = leaf
+    if _WITHOUT_EFFECT.fullmatch(field) or (field == "hwsku" and before.chip != after.chip):
+        return "no effect"
+    if table == "CABLE_LENGTH":
+        speed, cable, _ = lossless_ports(after.config_db).get(field, ("", "", ""))
+        is_known = after.lookup is not None or profile_name(speed, cable) in entries(after.config_db, "BUFFER_PROFILE")
+        return "modelled" if is_known or is_dynamic(after.config_db) else "not modelled"
+    if is_read:
+        return "not modelled" if (table, field) == ("BUFFER_POOL", "mode") and not is_new_or_gone else "modelled"
+    unmodelled = {*before.reading.unmodelled, *after.reading.unmodelled}
+    is_foreign = table in (*ROUTING_TABLES, "DEVICE_METADATA", "VERSIONS") or field in ("lanes", "alias", "index")
+    return "not modelled" if is_foreign or unmodelled & {f"table {table}", f"{table} field {field}"} else "unused"

@@ -1,0 +1,157 @@
+"""Compares two states of the fabric over paired seeds."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rocelab.rehearsing.margins import Metric, counted, timed
+from rocelab.rehearsing.stress import Scenario
+from rocelab.rehearsing.trials import Trial, Trials
+from rocelab.units import show_us
+
+SEED_COUNTS = (8, 16, 32)
+TIME_MARGIN = 0.05
+JOB_MARGIN = 0.25  # for one job, which luck moves more than it moves their mean
+BLOCKING_MARGIN = 0.05  # of the jobs' time
+# By key: the name, the least margin, and the margin's share of the value before.
+_COUNTS = {
+    "drops": ("drops", 10, 0.25),
+    "pause_frames": ("pause frames", 20, 0.25),
+    "paused_ports": ("paused ports", 1, 0.25),
+    "depth": ("spreading depth", 0.5, 0),
+}
+_SYMPTOMS = ("pause frames", "paused ports", "spreading depth", "HOL blocking")
+_UNKNOWN_MARGINS = 4  # an interval that reaches this far cannot rule harm out
+_EXPECTED_OF_FAULTS = {"link_down", "no_route"}
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: str
+    cause: str
+    metrics: list[Metric]
+    seeds: list[int]
+    differs: bool  # in any run's digest
+
+
+def judge(
+    before: Trials, after: Trials, scenarios: Sequence[Scenario], first_seed: int, seeds: int | None
+) -> Judgement:
+    """Without a number of `seeds`, take more for as long as they may alter the verdict."""
+    for count in SEED_COUNTS if seeds is None else (seeds,):
+        comparison = _Comparison(before, after, scenarios, list(range(first_seed, first_seed + count)))
+        judgement = comparison.judgement()
+        if judgement.verdict in ("unsafe", "worse") or all(metric.is_settled for metric in judgement.metrics):
+            break
+    return judgement
+
+
+def show_value(metric_unit: str, value: float) -> str:
+    if metric_unit in ("ratio", "us"):
+        return show_us(float(f"{value:.3g}")) if value else "0"
+    return f"{value:,.0f}" if value >= 100 or value == round(value) else f"{value:.1f}"
+
+
+def _phrase(metric: Metric) -> str:
+    share = f" ({math.expm1(metric.change):+.0%})" if metric.unit == "ratio" else ""
+    return (
+        f"{metric.name} from {show_value(metric.unit, metric.before)} to {show_value(metric.unit, metric.after)}{share}"
+    )
+
+
+class _Comparison:
+    def __init__(self, before: Trials, after: Trials, scenarios: Sequence[Scenario], seeds: list[int]) -> None:
+        self.seeds = seeds
+        self.pairs: dict[str, list[tuple[Trial, Trial]]] = {}
+        self.probes: dict[str, tuple[Trial, Trial]] = {}
+        for scenario in scenarios:
+            if scenario.is_probe:
+                self.probes[scenario.name] = before.get(scenario, seeds[0]), after.get(scenario, seeds[0])
+            else:
+                self.pairs[scenario.name] = [(before.get(scenario, seed), after.get(scenario, seed)) for seed in seeds]
+        self.everything = self.pairs | {name: [pair] for name, pair in self.probes.items()}
+
+    def judgement(self) -> Judgement:
+        metrics = list(self.metrics())
+        differs = any(old.digest != new.digest for pairs in self.everything.values() for old, new in pairs)
+        return Judgement(*self.verdict(metrics), metrics, self.seeds, differs)
+
+    def verdict(self, metrics: list[Metric]) -> tuple[str, str]:
+        if harm := next(self.breakages(0, 1), None):
+            return "unsafe", f"In {harm[0]}: {harm[1]} That does not happen before the change."
+        better, worse = ([metric for metric in metrics if metric.verdict == word] for word in ("better", "worse"))
+        cure = next(self.breakages(1, 0), None)
+        # Pauses are the price of losing less.
+        decisive = [m for m in worse if m.name not in _SYMPTOMS] if cure or metrics[0] in better else worse
+        if decisive:
+            gain = f" It improves {', '.join(map(_phrase, better[:3]))}." if better else ""
+            return "worse", f"It takes {', '.join(map(_phrase, decisive[:4]))}.{self.why(decisive[0])}{gain}"
+        for name, (old, new) in self.probes.items():
+            if new.counts["drops"] > 2 * old.counts["drops"] + 10 and "headroom_full" in new.drop_reasons:
+                return "worse", f"In {name}: {new.loss} Before, it lost {old.counts['drops']:,}."
+        price = f" It costs {', '.join(map(_phrase, worse[:3]))}." if worse else ""
+        if cure:
+            return "better", f"It ends this, in {cure[0]}: {cure[1]}{price}"
+        vague = [m for m in metrics if m.verdict == "no change" and m.high > _UNKNOWN_MARGINS * m.margin]
+        if vague := [m for m in vague if m.name not in _SYMPTOMS or len(self.seeds) < SEED_COUNTS[0]]:
+            return (
+                "inconclusive",
+                f"{len(self.seeds)} seeds cannot rule out harm to {vague[0].name}; try more, with --seeds.",
+            )
+        if better:
+            return "better", f"It takes {', '.join(map(_phrase, better[:4]))}.{price}"
+        if not any(metric.unit == "ratio" for metric in metrics):
+            return "inconclusive", "No job finishes, before or after the change, so there is nothing to compare."
+        return "no change", f"Over {len(self.seeds)} paired seeds, nothing moved by more than its margin and luck."
+
+    def breakages(self, sound: int, broken: int) -> Iterator[tuple[str, str]]:
+        """(scenario, what) for what happens on one side, on any seed, and never on the other."""
+        for name, pairs in self.everything.items():
+            sides = [[pair[side] for pair in pairs] for side in (sound, broken)]
+            known = frozenset().union(*(trial.drop_reasons for trial in sides[0]))
+            finishers = [job for job in sides[0][0].times_us if all(trial.times_us[job] for trial in sides[0])]
+            for trial in sorted(sides[1], key=lambda trial: -trial.counts["drops"]):
+                is_stuck = name in self.pairs and not all(trial.times_us[job] for job in finishers)
+                loses = known <= _EXPECTED_OF_FAULTS and bool(trial.drop_reasons - known)
+                if trial.deadlocks and not any(other.deadlocks for other in sides[0]):
+                    yield name, trial.pauses
+                elif is_stuck:
+                    yield name, f"{trial.ending} {trial.loss if trial.drop_reasons else trial.pauses}"
+                elif loses:
+                    yield name, trial.loss
+
+    def why(self, metric: Metric) -> str:
+        key = "drops" if metric.name == "drops" else "pause_frames"
+        rises = [
+            (new.counts[key] - old.counts[key], name, new) for name, pairs in self.pairs.items() for old, new in pairs
+        ]
+        rise, name, trial = max(rises, key=lambda each: each[0])
+        return f" In {name}: {trial.loss if key == 'drops' else trial.pauses}" if rise > 0 else ""
+
+    def values(self, key: str, side: int) -> list[float]:
+        by_scenario = [[pair[side].counts[key] for pair in pairs] for pairs in self.pairs.values()]
+        return [max(values) if key == "depth" else sum(values) for values in zip(*by_scenario, strict=True)]
+
+    def metrics(self) -> Iterator[Metric]:
+        for key, (name, floor, share) in _COUNTS.items():
+            yield counted(name, "count", self.values(key, 0), self.values(key, 1), floor, share)
+        jobs = {}  # those that always finish
+        for scenario, pairs in self.pairs.items():
+            for job in pairs[0][0].times_us:
+                times_us = [[pair[side].times_us[job] or 0.0 for pair in pairs] for side in (0, 1)]
+                if all(map(all, times_us)):
+                    jobs[job if len(self.pairs) == 1 else f"{job} ({scenario})"] = times_us
+        busy_us = sum(statistics.median(before_us) for before_us, _ in jobs.values())
+        blocked_us = self.values("hol_blocked_us", 0), self.values("hol_blocked_us", 1)
+        yield counted("HOL blocking", "us", *blocked_us, max(BLOCKING_MARGIN * busy_us, 1), 0.25)
+        if jobs:
+            means_us = [
+                list(map(statistics.geometric_mean, zip(*(t[side] for t in jobs.values()), strict=True)))
+                for side in (0, 1)
+            ]
+            yield timed("job time", means_us[0], means_us[1], TIME_MARGIN)
+        for job, (before_us, after_us) in jobs.items() if len(jobs) > 1 else ():
+            yield timed(f"time of {job}", before_us, after_us, JOB_MARGIN)

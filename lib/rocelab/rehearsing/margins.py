@@ -1,0 +1,60 @@
+"""Tells an effect from luck, in values that were measured before and after on the same seeds."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+# Student's t for a two-sided 99% interval, by degrees of freedom.
+_T99 = {1: 63.657, 2: 9.925, 3: 5.841, 4: 4.604, 5: 4.032, 6: 3.707, 7: 3.499, 9: 3.25, 11: 3.106, 15: 2.947}
+_T99 |= {23: 2.807, 31: 2.744, 60: 2.66}
+
+
+@dataclass(frozen=True)
+class Metric:
+    """Less is better. `change`, its interval and `margin` are in `unit`, or for times, logarithms of ratios."""
+
+    name: str
+    unit: str
+    before: float
+    after: float
+    change: float
+    low: float
+    high: float
+    margin: float
+
+    @property
+    def verdict(self) -> str:
+        if self.change > self.margin and self.low > self.margin / 2:
+            return "worse"
+        if self.change < -self.margin and self.high < -self.margin / 2:
+            return "better"
+        return "no change"
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether more seeds are unlikely to alter the verdict."""
+        return self.verdict != "no change" or (-self.margin <= self.low and self.high <= self.margin)
+
+
+def _interval(changes: Sequence[float]) -> tuple[float, float, float]:
+    mean, count = statistics.fmean(changes), len(changes)
+    spread = _T99[max(free for free in _T99 if free < count)] * statistics.stdev(changes) / math.sqrt(count)
+    return mean, mean - spread, mean + spread
+
+
+def counted(
+    name: str, unit: str, before: Sequence[float], after: Sequence[float], floor: float, share: float
+) -> Metric:
+    """The margin is a share of the mean before, and at least `floor`."""
+    change = _interval([new - old for old, new in zip(before, after, strict=True)])
+    mean = statistics.fmean(before)
+    return Metric(name, unit, mean, statistics.fmean(after), *change, max(floor, share * mean))
+
+
+def timed(name: str, before_us: Sequence[float], after_us: Sequence[float], share: float) -> Metric:
+    change = _interval([math.log(new / old) for old, new in zip(before_us, after_us, strict=True)])
+    means_us = statistics.geometric_mean(before_us), statistics.geometric_mean(after_us)
+    return Metric(name, "ratio", *means_us, *change, math.log1p(share))

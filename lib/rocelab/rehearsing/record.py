@@ -1,0 +1,87 @@
+"""What a rehearsal leaves for `push`: the patches, and what each switch's config was and will be."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from rocelab.errors import InputError
+from rocelab.sonic.database import MAX_FILE_BYTES, parse_json
+from rocelab.sonic.documents import Document
+from rocelab.sonic.patching import Patch, digest, fingerprints, make_patch
+from rocelab.sonic.secrets import redact
+from rocelab.spec.tree import read_text
+
+FORMAT = 1
+RECORD_FILE = "rehearsal.json"
+DIRECTIONS = ("forward", "rollback")
+Patches = dict[str, dict[str, Patch]]
+"""By switch and direction."""
+
+
+def switch_record(
+    login: str, before: Document, intended: Document, after: Document
+) -> tuple[dict[str, Any], dict[str, Patch]]:
+    patches = {"forward": make_patch(before, intended), "rollback": make_patch(intended, before)}
+    record = {"login": login, "before": fingerprints(before), "after": fingerprints(after)}
+    return record | {direction: _patch_digest(patch) for direction, patch in patches.items()}, patches
+
+
+def _patch_digest(patch: Patch) -> str:
+    """Without the values under secret names, for the reason that `fingerprints` gives."""
+    shown = []
+    for step in patch:
+        table, *keys = step["path"].split("/")[1:]
+        shown.append(
+            [step["op"], redact({table: reduce(lambda inner, key: {key: inner}, keys[::-1], step.get("value"))})]
+        )
+    return digest(shown)
+
+
+def patch_path(folder: Path, switch: str, direction: str) -> Path:
+    return folder / "patches" / f"{switch}.{direction}.json"
+
+
+def write_private(path: Path, text: str) -> None:
+    """For files that may hold secrets. It is replaced whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial.touch(0o600)
+    partial.write_text(text, encoding="utf-8")
+    partial.replace(path)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One switch's part in a push."""
+
+    name: str
+    login: str
+    patch: Patch
+    start: dict[str, str]  # fingerprints
+    end: dict[str, str]
+
+
+def read_record(path: Path, rollback: bool) -> tuple[dict[str, Any], list[Step]]:
+    path = path / RECORD_FILE if os.path.isdir(path) else path  # noqa: PTH112
+    data = parse_json(read_text(path, MAX_FILE_BYTES), str(path))
+    if not {"verdict", "switches", "passed"} <= data.keys():
+        raise InputError(f"{path}: is no rehearsal; name the folder that `rocelab rehearse` wrote")
+    if data.get("format") != FORMAT:
+        raise InputError(f"{path}: has format {data.get('format')}, and this rocelab reads {FORMAT}; upgrade it")
+    direction, start, end = ("rollback", "after", "before") if rollback else ("forward", "before", "after")
+    steps = []
+    try:
+        for name, switch in data["switches"].items():
+            file = patch_path(path.parent, name, direction)
+            patch = json.loads(read_text(file, MAX_FILE_BYTES))
+            if _patch_digest(patch) != switch[direction]:
+                raise InputError(f"{file}: is not the patch that was rehearsed; rehearse it with --change")
+            steps.append(Step(name, str(switch["login"]), patch, dict(switch[start]), dict(switch[end])))
+    except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
+        raise InputError(f"{path}: it or a patch beside it is damaged; rehearse again") from None
+    return data, steps[::-1] if rollback else steps

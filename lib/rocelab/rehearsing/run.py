@@ -1,0 +1,195 @@
+"""A whole rehearsal."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rocelab.checking.findings import Found, gathered
+from rocelab.checking.run import mistakes, nic_summary
+from rocelab.errors import InputError
+from rocelab.fabric.model import show_nodes
+from rocelab.lab import lifecycle
+from rocelab.lab.plan import Plan
+from rocelab.lab.routing import sim_network
+from rocelab.progress import Watcher
+from rocelab.rehearsing.change import Change, State
+from rocelab.rehearsing.differences import differences
+from rocelab.rehearsing.effects import NEEDS, Effect, Spot, effects
+from rocelab.rehearsing.judging import Judgement, judge
+from rocelab.rehearsing.margins import Metric
+from rocelab.rehearsing.record import FORMAT
+from rocelab.rehearsing.stress import Scenario, stress_suite
+from rocelab.rehearsing.trials import Trials
+from rocelab.sonic.patching import refusals
+
+VERDICTS = ("better", "no change", "inconclusive", "worse", "unsafe")
+ACCEPTED = VERDICTS[:2]
+MAX_ROLLING_STATES = 8
+_ONLY_FELT_BY_REAL_NICS = ("marks", "queue_limit")  # a probe's senders ignore marks, and its drops are no measure
+
+
+@dataclass(frozen=True)
+class Options:
+    seeds: int | None
+    stress: bool
+    rolling: bool
+    sim: bool
+
+
+def rehearse_change(plan: Plan, change: Change, options: Options, watcher: Watcher) -> dict[str, Any]:
+    """The content of rehearsal.json, but for the patches."""
+    before, after = State(plan.fabric, plan.setup), change.after
+    changed, altered = differences(before, after), effects(before, after)
+    scenarios = [Scenario("the lab's workload", "", plan.workloads, plan.time_limit_ps, faults=plan.faults)]
+    scenarios = scenarios if plan.workloads else []
+    scenarios += stress_suite(before, after, altered) if options.stress or not scenarios else []
+    if not scenarios:
+        raise InputError(f"{plan.name}: has fewer than two hosts, so no traffic can try the change; add some")
+    halfway = list(_halfway(before, after)) if options.rolling and altered else []
+    asks_frr = not options.sim and lifecycle.is_up(plan)
+    network = sim_network(plan, [before.setup, after.setup, *(state.setup for _, state in halfway)], watcher, asks_frr)
+
+    old, new = (Trials(plan, state, network, watcher) for state in (before, after))
+    judgement = judge(old, new, scenarios, plan.seed, options.seeds) if altered else None
+    settings = [_tried(effect, spots, old, new, judgement) for effect, spots in altered.items()]
+    found_before, found_after = (list(mistakes(state.fabric, state.setup)) for state in (before, after))
+    findings = gathered(_only_in(found_after, found_before))
+    gaps = _gaps(changed, settings, change, bool(plan.workloads) and not options.stress)
+    verdict, cause = _conclude(judgement, gaps, findings)
+
+    steps = []
+    for applied, state in halfway:
+        step = judge(old, Trials(plan, state, network, watcher), scenarios, plan.seed, options.seeds)
+        passing = gathered(_only_in(list(mistakes(state.fabric, state.setup)), found_before + found_after))
+        step_verdict, step_cause = _conclude(step, [], passing)
+        steps.append({"applied": applied, "verdict": step_verdict, "cause": step_cause})
+        if step_verdict not in ACCEPTED and VERDICTS.index(step_verdict) > VERDICTS.index(verdict):
+            verdict, cause = step_verdict, f"Halfway, with only {show_nodes(applied)} changed. {step_cause}"
+    return {
+        "format": FORMAT,
+        "lab": plan.name,
+        "verdict": verdict,
+        "passed": verdict in ACCEPTED,
+        "cause": cause,
+        "differences": changed,
+        "settings": settings,
+        "untested": gaps,
+        "metrics": [_shown(metric) for metric in judgement.metrics] if judgement else [],
+        "seeds": judgement.seeds if judgement else [],
+        "digest_changed": bool(judgement and judgement.differs),
+        "routes": "live FRR" if network.from_frr else "computed",
+        "scenarios": [{"name": s.name, "description": s.description, "probe": s.is_probe} for s in scenarios],
+        "rolling": steps if options.rolling else None,
+        "new_findings": findings,
+        "resolved_findings": gathered(_only_in(found_before, found_after)),
+        "warnings": _warnings(plan, change, asks_frr),
+        "nics": nic_summary(after.setup),
+        "assumed": list(dict.fromkeys([*change.assumed, *before.setup.assumed, *after.setup.assumed])),
+        "not_modelled": after.setup.unmodelled,
+    }
+
+
+def _only_in(these: list[Found], those: list[Found]) -> list[Found]:
+    known = {(mistake.code, mistake.severity, node, port or mistake.setting) for mistake, node, port in those}
+    return [(m, node, port) for m, node, port in these if (m.code, m.severity, node, port or m.setting) not in known]
+
+
+def _tried(effect: Effect, spots: list[Spot], old: Trials, new: Trials, judgement: Judgement | None) -> dict[str, Any]:
+    felt = old.facts[False] | new.facts[False]
+    reached = felt | old.facts[True] | new.facts[True]
+    proof = felt if effect.need in _ONLY_FELT_BY_REAL_NICS else reached
+    is_exercised = any(fact in proof for spot in spots for fact in spot.facts)
+    if effect.need == "contention":  # two queues may have been busy at different times
+        is_exercised &= bool(judgement and judgement.differs)
+    return {
+        "setting": effect.setting,
+        "before": effect.before,
+        "after": effect.after,
+        "exercised": is_exercised,
+        "why_not": None if is_exercised else NEEDS[effect.need],
+        "places": len({(spot.node, spot.port) for spot in spots}),
+        "places_exercised": len({(s.node, s.port) for s in spots if is_exercised and not reached.isdisjoint(s.facts)}),
+    }
+
+
+def _gaps(changed: list[dict[str, Any]], settings: list[dict[str, Any]], change: Change, may_stress: bool) -> list[str]:
+    """Why the runs cannot vouch for all of the change."""
+    gaps = [f"{what} is not modelled" for what in change.unmodelled]
+    for difference in changed:
+        if difference["setting"].startswith("CABLE_LENGTH") and difference["status"] == "not modelled":
+            gaps.append("the headroom for a new CABLE_LENGTH comes from pg_profile_lookup.ini, which was not given")
+        elif difference["status"] == "not modelled":
+            gaps.append(f"{difference['setting']} is not modelled")
+        elif difference["status"] == "unused":
+            gaps.append(f"{difference['setting']} is not used by any port of the lab")
+    hint = " (--stress adds traffic that aims at it)" if may_stress else ""
+    gaps += [
+        f"{each['setting']} ({each['before']} to {each['after']}) was never exercised: {each['why_not']}{hint}"
+        for each in settings
+        if not each["exercised"]
+    ]
+    if not gaps and not settings and any(not each["setting"].endswith(" description") for each in changed):
+        gaps.append("the change alters nothing that the lab's ports act on")
+    return list(dict.fromkeys(gaps))
+
+
+def _conclude(judgement: Judgement | None, gaps: list[str], findings: list[dict[str, Any]]) -> tuple[str, str]:
+    """Measured harm first; then what went untested; then harm that `check` foresees."""
+    foreseen = [f"At {f['place']}, {f['problem']}, so {f['consequence']}." for f in findings[:1]]
+    is_error = bool(findings) and findings[0]["severity"] == "error"
+    if judgement and judgement.verdict in ("unsafe", "worse"):
+        return "unsafe" if is_error else judgement.verdict, " ".join([judgement.cause, *foreseen])
+    if gaps:
+        more = f"; and {len(gaps) - 2} more" if len(gaps) > 2 else ""
+        return "inconclusive", " ".join([f"Not tested: {'; '.join(gaps[:2])}{more}.", *foreseen])
+    if judgement is None:
+        return "no change", "The change leaves every setting as it is."
+    if is_error or (findings and judgement.verdict != "better"):
+        return "unsafe" if is_error else "worse", f"{foreseen[0]} These runs did not provoke it."
+    return judgement.verdict, judgement.cause
+
+
+def _halfway(before: State, after: State) -> Iterator[tuple[list[str], State]]:
+    """Switch by switch, in the order that `push` takes. NICs and cables change last."""
+    order = [name for name, switch in after.setup.switches.items() if switch != before.setup.switches[name]]
+    has_last_step = before.setup.nic_specs != after.setup.nic_specs or before.fabric.ports != after.fabric.ports
+    counts = list(range(1, len(order) + has_last_step))
+    if len(counts) > MAX_ROLLING_STATES:
+        roles = [before.fabric.nodes[name].role for name in order]
+        tier_ends = [n for n in counts if n < len(order) and roles[n] != roles[n - 1]][:2]
+        counts = sorted(
+            {*counts[:2], counts[len(counts) // 2], counts[-1], *tier_ends, *(n + 1 for n in tier_ends)} & {*counts}
+        )
+    for count in counts:
+        switches = before.setup.switches | {name: after.setup.switches[name] for name in order[:count]}
+        yield order[:count], State(before.fabric, replace(before.setup, switches=switches))
+
+
+def _warnings(plan: Plan, change: Change, is_up: bool) -> list[str]:
+    switches: dict[str, list[str]] = {}
+    for name, intended in change.intended.items():
+        before, after = plan.setup.switches[name], change.after.setup.switches[name]
+        dangling = [str(d) for d in after.reading.defects if d.kind == "dangling" and d not in before.reading.defects]
+        for text in (*refusals(before.config_db, intended), *dangling):
+            switches.setdefault(text, []).append(name)
+    warnings = [f"SONiC would refuse the patch on {show_nodes(names)}: {text}" for text, names in switches.items()]
+    if plan.setup.nic_specs != change.after.setup.nic_specs:
+        warnings.append("The patches hold no NIC settings; change those on the hosts")
+    if is_up and (edited := lifecycle.status(plan.name).get("edited")):
+        warnings.append(
+            f"What was changed inside the running lab on {show_nodes(edited)} is not part of this rehearsal"
+        )
+    return warnings
+
+
+def _shown(metric: Metric) -> dict[str, Any]:
+    """Times change by a share: 0.05 is 5% longer."""
+    values = {key: getattr(metric, key) for key in ("change", "low", "high", "margin")}
+    values = {key: math.expm1(min(value, 30)) if metric.unit == "ratio" else value for key, value in values.items()}
+    numbers = {
+        key: round(value, 4) for key, value in ({"before": metric.before, "after": metric.after} | values).items()
+    }
+    return {"name": metric.name, "unit": metric.unit, **numbers, "verdict": metric.verdict}

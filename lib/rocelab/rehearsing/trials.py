@@ -1,0 +1,81 @@
+"""Runs scenarios under one state of the fabric, and keeps the little that a verdict needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from rocelab.analysis.explain import explain_ending, explain_loss, explain_pauses
+from rocelab.analysis.measure import measure
+from rocelab.lab.nics import nic_settings
+from rocelab.lab.plan import Plan
+from rocelab.lab.run import Run
+from rocelab.progress import Progress
+from rocelab.rehearsing.change import State
+from rocelab.rehearsing.effects import Fact, facts_of
+from rocelab.rehearsing.stress import Scenario
+from rocelab.runtime.network import InMemory
+
+
+@dataclass(frozen=True)
+class Trial:
+    digest: str
+    counts: dict[str, float]
+    times_us: dict[str, float | None]  # by workload; None if it never finished
+    drop_reasons: frozenset[str]
+    deadlocks: bool
+    ending: str
+    loss: str
+    pauses: str
+
+
+class Trials:
+    def __init__(self, plan: Plan, state: State, network: InMemory, watch: Callable[[Progress], bool]) -> None:
+        self.plan = plan
+        self.state = state
+        self.network = InMemory(state.fabric, network.from_frr)
+        self.watch = watch
+        self.done: dict[tuple[str, int], Trial] = {}
+        self.facts: dict[bool, set[Fact]] = {False: set(), True: set()}  # by whether a probe showed them
+
+    def get(self, scenario: Scenario, seed: int) -> Trial:
+        if (scenario.name, seed) not in self.done:
+            self.done[scenario.name, seed] = self.run(scenario, seed)
+        return self.done[scenario.name, seed]
+
+    def run(self, scenario: Scenario, seed: int) -> Trial:
+        fabric, setup = self.state.fabric, self.state.setup
+        specs = {
+            name: setup.nic_specs[name].model_copy(update=changes) for name, changes in scenario.nic_changes.items()
+        }
+        nics = {name: nic_settings(spec, fabric.nodes[name].ports[0]) for name, spec in specs.items()}
+        setup = replace(setup, nic_specs=setup.nic_specs | specs, nics=setup.nics | nics)
+        plan = replace(self.plan, fabric=fabric, seed=seed, time_limit_ps=scenario.time_limit_ps)
+        run = Run(plan, setup, self.network, scenario.workloads)
+        outcome = run.play(f"{scenario.name}, seed {seed}", self.watch, scenario.faults, setup.down_links)
+        if outcome == "interrupted":
+            raise KeyboardInterrupt
+        found = measure(run.engine, fabric, run.loaded, outcome, {})
+        self.facts[scenario.is_probe] |= facts_of(found, setup.nic_specs)
+        self.facts[scenario.is_probe] |= {("fault", "", "", 0)} if run.faults_reached else set()
+        finished = [workload for workload in found["workloads"].values() if workload["completed"]]
+        # Discarding a stuck NIC's traffic is the watchdog's job, and no loss to hold against it.
+        is_stuck = any(nic.receive_mbps == 0 for nic in setup.nics.values())
+        drops = [drop for drop in found["drops"] if not (is_stuck and drop["reason"] == "watchdog")]
+        counts = {
+            "drops": sum(drop["packets"] for drop in drops),
+            "pause_frames": found["totals"]["pause_frames"],
+            "paused_ports": found["spreading"]["paused_ports"],
+            "depth": found["spreading"]["depth"],
+            "hol_blocked_us": sum(workload["hol_blocked_us"] for workload in finished),
+        }
+        return Trial(
+            found["digest"],
+            counts,
+            {name: workload["time_us"] for name, workload in found["workloads"].items()},
+            frozenset(drop["reason"] for drop in drops),
+            bool(found["deadlocks"]),
+            explain_ending(found),
+            explain_loss(found),
+            explain_pauses(found),
+        )
