@@ -121,13 +121,13 @@ def test_what_is_not_modelled_is_said(edited):
         (("WRED_PROFILE", "ROCE_ECN", "green_min_threshold", "9000000"), "above green_max_threshold"),
         (("BUFFER_PROFILE", PROFILE, "dynamic_th", "9"), "from -8 to 7"),
         (("BUFFER_PG", "Ethernet0|3-4", "profile", PROFILE), "overlaps"),
-        (("BUFFER_PG", "Ethernet0|3", "profile", "NULL"), "dynamic buffer model is not modelled"),
+        (("BUFFER_PG", "Ethernet0|3", "profile", "NULL"), "BUFFER_PROFILE has no 'NULL'"),
         (("BUFFER_POOL", "ingress_lossless_pool", "size", "1000"), "reserved"),
-        (("PORT_QOS_MAP", "Ethernet0", "pfc_enable", "3,4"), "no profile for group 4"),
+        (("CABLE_LENGTH", "AZURE", "Ethernet0", "2.5m"), "whole metres"),
         (("BUFFER_POOL", "ingress_lossless_pool", "size", "663940760"), "more than tomahawk3's"),
         (("BUFFER_POOL", "ingress_lossless_pool", "mode", "banana"), "does not take"),
         (("BUFFER_PG", "Ethernet0|9", "profile", PROFILE), "out of range"),
-        (("DEVICE_METADATA", "localhost", "buffer_model", "dynamic"), "not modelled"),
+        (("DEVICE_METADATA", "localhost", "buffer_model", "elastic"), "does not take"),
         (("PFC_WD", "GLOBAL", "POLL_INTERVAL", "1000"), "longer than"),
         (("PORT", "Ethernet0", "speed", "400000"), "topology's link is 100000"),
         (("QUEUE", "Ethernet99|3", "scheduler", "scheduler.3"), "PORT has no 'Ethernet99'"),
@@ -142,7 +142,7 @@ def test_an_edited_frr_conf_is_refused_not_ignored(tmp_path):
     rocelab.render("incast", tmp_path)
     with (tmp_path / "switch1/frr.conf").open("a") as file:
         file.write("ip route 10.1.0.1/32 blackhole\n")
-    with pytest.raises(rocelab.InputError, match="your own routing"):
+    with pytest.raises(rocelab.InputError, match="for your own routing, use topology"):
         rocelab.load_lab("incast", settings={"config.config_db": tmp_path})
 
 

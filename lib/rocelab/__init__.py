@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rocelab.api import Lab, load_lab, render, run, up
+    from rocelab.deploy import Push, pull, push
     from rocelab.errors import InputError, MachineError, RocelabError
     from rocelab.operate import down, execute, status
     from rocelab.packets import Arrival, Exchange, Stream, send
@@ -25,6 +26,7 @@ __all__ = [
     "Lab",
     "MachineError",
     "Progress",
+    "Push",
     "Rehearsal",
     "Result",
     "RocelabError",
@@ -33,6 +35,8 @@ __all__ = [
     "down",
     "execute",
     "load_lab",
+    "pull",
+    "push",
     "rehearse",
     "render",
     "run",
@@ -46,7 +50,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         """Import on first use, lightest module first, so that small commands start quickly."""
         for module in (
-            ("errors", "progress", "result", "operate", "api", "review", "packets") if name in __all__ else ()
+            ("errors", "progress", "result", "operate", "api", "review", "deploy", "packets") if name in __all__ else ()
         ):
             found = getattr(importlib.import_module(f"rocelab.{module}"), name, None)
             if getattr(found, "__module__", None) == f"rocelab.{module}":

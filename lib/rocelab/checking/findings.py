@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 from rocelab.fabric.model import show_nodes
+from rocelab.sonic.documents import natural
 
 _T = TypeVar("_T")
 
@@ -29,7 +30,7 @@ def by_place(found: Iterable[tuple[_T, str, str | None]]) -> dict[_T, dict[str, 
     places: dict[_T, dict[str, dict[str, None]]] = {}
     for what, node, port in found:
         places.setdefault(what, {}).setdefault(node, {}).update({port: None} if port else {})
-    return {what: {node: list(ports) for node, ports in nodes.items()} for what, nodes in places.items()}
+    return {what: {node: sorted(ports, key=natural) for node, ports in nodes.items()} for what, nodes in places.items()}
 
 
 def show_ports(ports: Sequence[str]) -> str:

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from rocelab import units
 from rocelab.checking.findings import Mistake, show_numbers
 from rocelab.checking.view import ROCE_IP_HEADER_BYTES, PortView, Traffic
-from rocelab.sonic.buffer_manager import LOOKUP_FILE
+from rocelab.sonic.buffer_manager import LOOKUP_FILE, is_dynamic
 from rocelab.units import show_bytes
 
+_VENDOR_SHARE = 0.75
 _DROPS = "under congestion packets are dropped, and each drop costs a go-back-N resend or a timeout"
 
 
@@ -44,6 +45,20 @@ def headroom(view: PortView) -> Iterator[Mistake]:
             )
             fix = f"put the platform's {LOOKUP_FILE} beside the file, or fetch the running config with `rocelab pull`"
             yield Mistake("headroom-unknown", "warning", setting, problem, consequence, fix)
+        elif group.headroom_bytes < view.worst_case_bytes and _is_sized_for_less(view, group.headroom_bytes):
+            sizes = show_bytes(group.headroom_bytes), show_bytes(view.worst_case_bytes)
+            problem = f"headroom is {sizes[0]}, but {link} needs {sizes[1]} for small packets"
+            consequence = "full-sized packets fit, but a burst of small ones is dropped when the port pauses"
+            fix = f"set CABLE_LENGTH to the real length, and an xoff of {view.worst_case_bytes}"
+            yield Mistake("headroom-short", "warning", setting, problem, consequence, fix)
+
+
+def _is_sized_for_less(view: PortView, headroom_bytes: int) -> bool:
+    """Vendors' tables lie a little below our worst case, and the dynamic model aims lower on purpose."""
+    cable_m = units.cable_metres(view.port.delay_ps)
+    if (view.switch.told_m.get(view.port.name) or cable_m) < cable_m:
+        return True
+    return headroom_bytes < _VENDOR_SHARE * view.worst_case_bytes and not is_dynamic(view.switch.setup.config_db)
 
 
 def both_ends(view: PortView) -> Iterator[Mistake]:

@@ -10,7 +10,7 @@ from functools import cached_property
 from rocelab.engine.settings import AccountSettings, PortSettings, SwitchSettings
 from rocelab.fabric.model import Fabric, Node, Port
 from rocelab.lab.plan import Setup, SwitchSetup
-from rocelab.sonic.documents import port_entries
+from rocelab.sonic.documents import metres, port_entries, told_cables
 from rocelab.sonic.headroom import headroom_bytes, needed_bytes
 from rocelab.spec.nic import NicSpec
 
@@ -51,6 +51,10 @@ class SwitchView:
         self.setup = setup
         self.settings = setup.reading.settings
         self.fastest_mbps = max(port.speed_mbps for port in node.ports)
+
+    @cached_property
+    def told_m(self) -> dict[str, int | None]:
+        return {port: metres(text) for port, text in told_cables(self.setup.config_db).items()}
 
     @cached_property
     def bindings(self) -> dict[tuple[str, str, int], dict[str, str]]:
@@ -102,7 +106,7 @@ class PortView:
         sizes_bytes = {traffic.mtu_bytes + ROCE_FRAMING_BYTES for traffic in self.traffic}
         return max(needed_bytes(chip, self.port.speed_mbps, wait_ps, size_bytes) for size_bytes in sizes_bytes)
 
-    @property
+    @cached_property
     def worst_case_bytes(self) -> int:
         port = self.port
         return headroom_bytes(self.switch.setup.chip, port.speed_mbps, port.delay_ps, self.settings.mtu_bytes)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rocelab.cli import lifecycle, review, run
+from rocelab.cli import deploy, lifecycle, review, run
 from rocelab.cli.common import EXIT_BAD_INPUT, EXIT_INTERRUPTED, EXIT_MACHINE, console
 from rocelab.errors import InputError, MachineError
 
@@ -23,6 +23,8 @@ app.command()(run.run)
 app.command()(run.render)
 app.command()(review.check)
 app.command()(review.rehearse)
+app.command()(deploy.pull)
+app.command()(deploy.push)
 app.command()(lifecycle.up)
 app.command()(lifecycle.down)
 app.command()(lifecycle.status)

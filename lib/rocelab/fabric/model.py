@@ -20,7 +20,7 @@ class Port:
 
     number: int
     node: str
-    index: int
+    index: int  # among its node's ports, in the order of their numbers, as the engine counts them
     address: IPv4Address
     speed_mbps: int
     delay_ps: int

@@ -135,10 +135,6 @@ class _Builder:
         for link, cable in enumerate(self.cables):
             told_links += [link] if self.connect(*cable) else []
         fabric.told_links = frozenset(told_links)
-        for node in fabric.nodes.values():
-            node.ports.sort(key=lambda port: natural(port.given_name or ""))
-            for index, port in enumerate(node.ports):
-                node.ports[index] = fabric.ports[port.number] = replace(port, index=index)
         announcers: dict[IPv4Network, str] = {}
         for switch in fabric.switches:
             self.announce(switch)
@@ -197,7 +193,7 @@ class _Builder:
             port = Port(
                 len(fabric.ports),
                 own.end.node,
-                0,
+                len(fabric.nodes[own.end.node].ports),
                 own.address.ip,
                 self.speeds_mbps.get(near.end.node, DEFAULT_SPEED_MBPS),
                 units.parse_cable_ps(f"{min(told_m, 2_000_000)}m") or DEFAULT_DELAY_PS,

@@ -49,6 +49,11 @@ def check_writable(folder: Path) -> None:
         probe.unlink()
 
 
+def back_up(path: Path) -> Path:
+    backups = (path.with_name(f"{path.name}.bak{number or ''}") for number in range(10**6))
+    return path.rename(next(backup for backup in backups if not backup.exists()))
+
+
 def write_rendered(plan: Plan, folder: Path, kind: str = "rocelab") -> list[Path]:
     """Replaces what is there, but first keeps as NAME.bak any file that was edited since it was rendered."""
 
@@ -66,8 +71,9 @@ def write_rendered(plan: Plan, folder: Path, kind: str = "rocelab") -> list[Path
             path.parent.mkdir(exist_ok=True)
             old = path.read_bytes() if path.exists() else data
             if old != data and f"{digest(old)}  {name}" not in known:
-                backups = (path.with_name(f"{path.name}.bak{number or ''}") for number in range(10**6))
-                written.append(path.rename(next(backup for backup in backups if not backup.exists())))
+                written.append(back_up(path))
+            if plan.fabric.is_imported:  # a real switch's files may hold secrets
+                path.touch(0o600)
             path.write_bytes(data)
             written.append(path)
             lines.append(f"{digest(data)}  {name}\n")

@@ -103,7 +103,7 @@ def laid_over(data: Document, switch: Node, written: Table, spec: SwitchSpec) ->
     try:
         return edited(data, written, spec, [port.name for port in switch.ports])
     except ValueError as error:
-        raise InputError(f"{written.place}: on {switch.name}, {error}") from None
+        raise InputError(f"{written.place}: {error}") from None
 
 
 def _loaded(files: SwitchFiles, data: Document, chip: Chip, switch: Node, origin: Origin) -> SwitchSetup:

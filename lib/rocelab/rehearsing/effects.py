@@ -79,6 +79,15 @@ def facts_of(run: dict[str, Any], nic_specs: dict[str, NicSpec]) -> set[Fact]:
     return found | {(what, name, "", 0) for what, name, _, _ in found if what != "dscp"}
 
 
+def queues_past_marking(run: dict[str, Any], state: State) -> Iterator[Fact]:
+    """Also those that marked nothing, because all they held had been marked before."""
+    for node in state.fabric.switches:
+        for port, own in zip(node.ports, state.setup.switches[node.name].reading.settings.ports, strict=True):
+            for index, queue in run["nodes"][node.name]["ports"][port.name]["queues"].items():
+                if (wred := own.queues[int(index)].wred) and queue["peak_bytes"] > wred.max_bytes:
+                    yield "marks", node.name, port.name, int(index)
+
+
 def _port_facts(port: dict[str, Any]) -> Iterator[tuple[str, int]]:
     if port["rx_packets"]:
         yield "traffic", 0

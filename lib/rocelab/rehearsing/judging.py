@@ -15,15 +15,15 @@ from rocelab.units import show_us
 SEED_COUNTS = (8, 16, 32)
 TIME_MARGIN = 0.05
 JOB_MARGIN = 0.25  # for one job, which luck moves more than it moves their mean
-BLOCKING_MARGIN = 0.05  # of the jobs' time
+WAITING_MARGIN = 0.05  # of the jobs' time
 # By key: the name, the least margin, and the margin's share of the value before.
-_COUNTS = {
+_COUNTS: dict[str, tuple[str, float | None, float]] = {
     "drops": ("drops", 10, 0.25),
-    "pause_frames": ("pause frames", 20, 0.25),
+    "pause_frames": ("pause frames", None, 0),  # fewer frames may just be longer pauses
     "paused_ports": ("paused ports", 1, 0.25),
     "depth": ("spreading depth", 0.5, 0),
 }
-_SYMPTOMS = ("pause frames", "paused ports", "spreading depth", "HOL blocking")
+_SYMPTOMS = ("time paused", "paused ports", "spreading depth", "HOL blocking")
 _UNKNOWN_MARGINS = 4  # an interval that reaches this far cannot rule harm out
 _EXPECTED_OF_FAULTS = {"link_down", "no_route"}
 
@@ -35,6 +35,7 @@ class Judgement:
     metrics: list[Metric]
     seeds: list[int]
     differs: bool  # in any run's digest
+    saves_packets: bool
 
 
 def judge(
@@ -77,7 +78,10 @@ class _Comparison:
     def judgement(self) -> Judgement:
         metrics = list(self.metrics())
         differs = any(old.digest != new.digest for pairs in self.everything.values() for old, new in pairs)
-        return Judgement(*self.verdict(metrics), metrics, self.seeds, differs)
+        return Judgement(*self.verdict(metrics), metrics, self.seeds, differs, self.saves_packets(metrics))
+
+    def saves_packets(self, metrics: list[Metric]) -> bool:
+        return metrics[0].verdict == "better" or any(self.breakages(1, 0))
 
     def verdict(self, metrics: list[Metric]) -> tuple[str, str]:
         if harm := next(self.breakages(0, 1), None):
@@ -85,7 +89,7 @@ class _Comparison:
         better, worse = ([metric for metric in metrics if metric.verdict == word] for word in ("better", "worse"))
         cure = next(self.breakages(1, 0), None)
         # Pauses are the price of losing less.
-        decisive = [m for m in worse if m.name not in _SYMPTOMS] if cure or metrics[0] in better else worse
+        decisive = [m for m in worse if m.name not in _SYMPTOMS] if self.saves_packets(metrics) else worse
         if decisive:
             gain = f" It improves {', '.join(map(_phrase, better[:3]))}." if better else ""
             return "worse", f"It takes {', '.join(map(_phrase, decisive[:4]))}.{self.why(decisive[0])}{gain}"
@@ -95,7 +99,7 @@ class _Comparison:
         price = f" It costs {', '.join(map(_phrase, worse[:3]))}." if worse else ""
         if cure:
             return "better", f"It ends this, in {cure[0]}: {cure[1]}{price}"
-        vague = [m for m in metrics if m.verdict == "no change" and m.high > _UNKNOWN_MARGINS * m.margin]
+        vague = [m for m in metrics if m.may_reach(_UNKNOWN_MARGINS)]
         if vague := [m for m in vague if m.name not in _SYMPTOMS or len(self.seeds) < SEED_COUNTS[0]]:
             return (
                 "inconclusive",
@@ -113,18 +117,20 @@ class _Comparison:
             sides = [[pair[side] for pair in pairs] for side in (sound, broken)]
             known = frozenset().union(*(trial.drop_reasons for trial in sides[0]))
             finishers = [job for job in sides[0][0].times_us if all(trial.times_us[job] for trial in sides[0])]
+            is_lossless = known <= _EXPECTED_OF_FAULTS
+            stuck = [trial for trial in sides[1] if not all(trial.times_us[job] for job in finishers)]
+            # Where packets are lost anyway, a job may well run out of luck on one seed.
+            stuck = stuck if name in self.pairs and (is_lossless or 2 * len(stuck) > len(pairs)) else []
             for trial in sorted(sides[1], key=lambda trial: -trial.counts["drops"]):
-                is_stuck = name in self.pairs and not all(trial.times_us[job] for job in finishers)
-                loses = known <= _EXPECTED_OF_FAULTS and bool(trial.drop_reasons - known)
                 if trial.deadlocks and not any(other.deadlocks for other in sides[0]):
                     yield name, trial.pauses
-                elif is_stuck:
+                elif trial in stuck:
                     yield name, f"{trial.ending} {trial.loss if trial.drop_reasons else trial.pauses}"
-                elif loses:
+                elif is_lossless and trial.drop_reasons - known:
                     yield name, trial.loss
 
     def why(self, metric: Metric) -> str:
-        key = "drops" if metric.name == "drops" else "pause_frames"
+        key = "drops" if metric.name == "drops" else "paused_us"
         rises = [
             (new.counts[key] - old.counts[key], name, new) for name, pairs in self.pairs.items() for old, new in pairs
         ]
@@ -145,8 +151,8 @@ class _Comparison:
                 if all(map(all, times_us)):
                     jobs[job if len(self.pairs) == 1 else f"{job} ({scenario})"] = times_us
         busy_us = sum(statistics.median(before_us) for before_us, _ in jobs.values())
-        blocked_us = self.values("hol_blocked_us", 0), self.values("hol_blocked_us", 1)
-        yield counted("HOL blocking", "us", *blocked_us, max(BLOCKING_MARGIN * busy_us, 1), 0.25)
+        for key, name in (("paused_us", "time paused"), ("hol_blocked_us", "HOL blocking")):
+            yield counted(name, "us", self.values(key, 0), self.values(key, 1), max(WAITING_MARGIN * busy_us, 1), 0.25)
         if jobs:
             means_us = [
                 list(map(statistics.geometric_mean, zip(*(t[side] for t in jobs.values()), strict=True)))

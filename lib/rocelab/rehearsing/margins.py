@@ -23,20 +23,29 @@ class Metric:
     change: float
     low: float
     high: float
-    margin: float
+    margin: float | None  # without one it is only shown
 
     @property
     def verdict(self) -> str:
+        if self.margin is None:
+            return "no change"
         if self.change > self.margin and self.low > self.margin / 2:
             return "worse"
         if self.change < -self.margin and self.high < -self.margin / 2:
             return "better"
         return "no change"
 
+    def may_reach(self, margins: int) -> bool:
+        return self.margin is not None and self.verdict == "no change" and self.high > margins * self.margin
+
     @property
     def is_settled(self) -> bool:
         """Whether more seeds are unlikely to alter the verdict."""
-        return self.verdict != "no change" or (-self.margin <= self.low and self.high <= self.margin)
+        return (
+            self.margin is None
+            or self.verdict != "no change"
+            or (-self.margin <= self.low and self.high <= self.margin)
+        )
 
 
 def _interval(changes: Sequence[float]) -> tuple[float, float, float]:
@@ -46,12 +55,14 @@ def _interval(changes: Sequence[float]) -> tuple[float, float, float]:
 
 
 def counted(
-    name: str, unit: str, before: Sequence[float], after: Sequence[float], floor: float, share: float
+    name: str, unit: str, before: Sequence[float], after: Sequence[float], floor: float | None, share: float
 ) -> Metric:
     """The margin is a share of the mean before, and at least `floor`."""
     change = _interval([new - old for old, new in zip(before, after, strict=True)])
     mean = statistics.fmean(before)
-    return Metric(name, unit, mean, statistics.fmean(after), *change, max(floor, share * mean))
+    return Metric(
+        name, unit, mean, statistics.fmean(after), *change, None if floor is None else max(floor, share * mean)
+    )
 
 
 def timed(name: str, before_us: Sequence[float], after_us: Sequence[float], share: float) -> Metric:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import json
 import os
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
 from typing import Any
+
+import jsonpatch
 
 from rocelab.errors import InputError
 from rocelab.sonic.database import MAX_FILE_BYTES, parse_json
 from rocelab.sonic.documents import Document
-from rocelab.sonic.patching import Patch, digest, fingerprints, make_patch
+from rocelab.sonic.patching import Patch, as_document, digest, fingerprints, make_patch
 from rocelab.sonic.secrets import redact
 from rocelab.spec.tree import read_text
 
@@ -33,13 +34,7 @@ def switch_record(
 
 def _patch_digest(patch: Patch) -> str:
     """Without the values under secret names, for the reason that `fingerprints` gives."""
-    shown = []
-    for step in patch:
-        table, *keys = step["path"].split("/")[1:]
-        shown.append(
-            [step["op"], redact({table: reduce(lambda inner, key: {key: inner}, keys[::-1], step.get("value"))})]
-        )
-    return digest(shown)
+    return digest([[step["op"] for step in patch], redact(as_document(patch))])
 
 
 def patch_path(folder: Path, switch: str, direction: str) -> Path:
@@ -82,6 +77,6 @@ def read_record(path: Path, rollback: bool) -> tuple[dict[str, Any], list[Step]]
             if _patch_digest(patch) != switch[direction]:
                 raise InputError(f"{file}: is not the patch that was rehearsed; rehearse it with --change")
             steps.append(Step(name, str(switch["login"]), patch, dict(switch[start]), dict(switch[end])))
-    except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
+    except (AttributeError, KeyError, TypeError, ValueError, RecursionError, jsonpatch.JsonPointerException):
         raise InputError(f"{path}: it or a patch beside it is damaged; rehearse again") from None
     return data, steps[::-1] if rollback else steps

@@ -147,7 +147,7 @@ def _conclude(judgement: Judgement | None, gaps: list[str], findings: list[dict[
         return "inconclusive", " ".join([f"Not tested: {'; '.join(gaps[:2])}{more}.", *foreseen])
     if judgement is None:
         return "no change", "The change leaves every setting as it is."
-    if is_error or (findings and judgement.verdict != "better"):
+    if is_error or (findings and not judgement.saves_packets):
         return "unsafe" if is_error else "worse", f"{foreseen[0]} These runs did not provoke it."
     return judgement.verdict, judgement.cause
 
@@ -188,8 +188,9 @@ def _warnings(plan: Plan, change: Change, is_up: bool) -> list[str]:
 def _shown(metric: Metric) -> dict[str, Any]:
     """Times change by a share: 0.05 is 5% longer."""
     values = {key: getattr(metric, key) for key in ("change", "low", "high", "margin")}
+    values = {key: value for key, value in values.items() if value is not None}
     values = {key: math.expm1(min(value, 30)) if metric.unit == "ratio" else value for key, value in values.items()}
     numbers = {
         key: round(value, 4) for key, value in ({"before": metric.before, "after": metric.after} | values).items()
     }
-    return {"name": metric.name, "unit": metric.unit, **numbers, "verdict": metric.verdict}
+    return {"name": metric.name, "unit": metric.unit, "margin": None, **numbers, "verdict": metric.verdict}

@@ -187,8 +187,8 @@ class _Suite:
         return Scenario("collectives", text, tuple(workloads))
 
     def backpressure(self, dscp: int | None) -> Iterator[Scenario]:
-        shuffles = self.shuffled(4)
-        total_bytes = min(2 * self.fabric_bytes(self.hosts, dscp, MAX_HOSTS), MAX_SCENARIO_BYTES)
+        shuffles = self.shuffled(8)
+        total_bytes = min(self.fabric_bytes(self.hosts, dscp, MAX_HOSTS), MAX_SCENARIO_BYTES)
         size_bytes = max(total_bytes // len(self.hosts), 10**6)
         workloads = [_workload(f"shift{n}", "permutation", size_bytes, pairs, dscp) for n, pairs in enumerate(shuffles)]
         slow = {
@@ -196,7 +196,7 @@ class _Suite:
         }
         text = f"{len(self.hosts)} hosts send at line rate and read slowly, until every port has paused"
         # Fabric links may be slower than the hosts', so allow for filling through them.
-        limit_ps = 3 * max(self.line_ps(host, size_bytes) for host in self.hosts) + self.round_trips_ps()
+        limit_ps = 6 * max(self.line_ps(host, size_bytes) for host in self.hosts) + self.round_trips_ps()
         yield Scenario(_named("backpressure", dscp), text, tuple(workloads), limit_ps, True, slow)
 
     def round_trips_ps(self) -> int:
@@ -230,13 +230,17 @@ class _Suite:
 
     def contention(self, target: str, dscp: int) -> Scenario:
         first, second = self.around(target)[:2]
-        size_bytes = self.line_bytes(target, PS_PER_MS // 4)
-        flows = [
-            _workload(name, "flow", size_bytes, [(host, target)], own)
-            for name, host, own in (("roce", first, None), ("rival", second, dscp))
-        ]
+        size_bytes = self.line_bytes(target, PS_PER_MS // 8)
+        roce, rival = [(first, target)], [(second, target)]
+        # Each class is timed while the other never lets up.
+        flows = (
+            _workload("roce", "flow", size_bytes, roce, None),
+            _workload("long rival", "flow", 8 * size_bytes, rival, dscp),
+            _workload("rival", "flow", size_bytes, rival, dscp, after=("roce", "long rival")),
+            _workload("long roce", "flow", 8 * size_bytes, roce, None, after=("roce", "long rival")),
+        )
         text = f"RoCE from {first} and DSCP {dscp} from {second} share the port to {target}"
-        return Scenario(_named("contention", dscp), text, tuple(flows))
+        return Scenario(_named("contention", dscp), text, flows)
 
     def storm(self, target: str) -> Scenario:
         source, *others = self.around(target)

@@ -12,7 +12,7 @@ from rocelab.lab.plan import Plan
 from rocelab.lab.run import Run
 from rocelab.progress import Progress
 from rocelab.rehearsing.change import State
-from rocelab.rehearsing.effects import Fact, facts_of
+from rocelab.rehearsing.effects import Fact, facts_of, queues_past_marking
 from rocelab.rehearsing.stress import Scenario
 from rocelab.runtime.network import InMemory
 
@@ -58,6 +58,7 @@ class Trials:
         found = measure(run.engine, fabric, run.loaded, outcome, {})
         self.facts[scenario.is_probe] |= facts_of(found, setup.nic_specs)
         self.facts[scenario.is_probe] |= {("fault", "", "", 0)} if run.faults_reached else set()
+        self.facts[True].update(queues_past_marking(found, self.state))
         finished = [workload for workload in found["workloads"].values() if workload["completed"]]
         # Discarding a stuck NIC's traffic is the watchdog's job, and no loss to hold against it.
         is_stuck = any(nic.receive_mbps == 0 for nic in setup.nics.values())
@@ -65,6 +66,7 @@ class Trials:
         counts = {
             "drops": sum(drop["packets"] for drop in drops),
             "pause_frames": found["totals"]["pause_frames"],
+            "paused_us": sum(branch["paused_us"] for branch in found["spreading"]["tree"]),
             "paused_ports": found["spreading"]["paused_ports"],
             "depth": found["spreading"]["depth"],
             "hol_blocked_us": sum(workload["hol_blocked_us"] for workload in finished),

@@ -12,7 +12,7 @@ from rich.text import Text
 from rocelab.analysis.explain import count
 from rocelab.checking.findings import show_numbers
 from rocelab.fabric.model import show_nodes
-from rocelab.report.terminal import heading
+from rocelab.report.terminal import heading, printable
 from rocelab.units import show_bytes, show_mbps
 
 MAX_SHOWN = 20
@@ -75,19 +75,21 @@ def _hanging(console: Console, rows: Iterable[tuple[Text, Text]]) -> None:
 def show_list(console: Console, title: str, lines: list[str]) -> None:
     if lines:
         heading(console, title)
-        _hanging(console, ((Text("-"), Text(line)) for line in lines[: 2 * MAX_SHOWN]))
+        _hanging(console, ((Text("-"), Text(printable(line))) for line in lines[: 2 * MAX_SHOWN]))
         _more(console, len(lines) - 2 * MAX_SHOWN)
 
 
 def show_findings(console: Console, findings: list[dict[str, Any]]) -> None:
     for finding in findings[:MAX_SHOWN]:
         style = "bold red" if finding["severity"] == "error" else "bold yellow"
-        console.print(Text.assemble((f"{finding['severity']} {finding['code']}", style), f": {finding['problem']}"))
+        console.print(
+            Text.assemble((f"{finding['severity']} {finding['code']}", style), printable(f": {finding['problem']}"))
+        )
         parts = {
             "  at": f"{finding['place']}: {finding['setting']}",
             "  so": finding["consequence"],
             "  fix": finding["fix"],
         }
-        _hanging(console, ((Text(label, "dim"), Text(text)) for label, text in parts.items()))
+        _hanging(console, ((Text(label, "dim"), Text(printable(text))) for label, text in parts.items()))
         console.print()
     _more(console, len(findings) - MAX_SHOWN)

@@ -12,7 +12,7 @@ from rich.text import Text
 from rocelab.fabric.model import show_nodes
 from rocelab.rehearsing.judging import show_value
 from rocelab.report.check import show_findings, show_list
-from rocelab.report.terminal import heading, table
+from rocelab.report.terminal import heading, printable, table
 
 Rehearsal = dict[str, Any]
 
@@ -85,7 +85,7 @@ def _metric_row(metric: dict[str, Any]) -> list[str]:
         else signed(metric["change"])
     )
     change = change if spread or metric["change"] else "0"
-    margin = f"{metric['margin']:.0%}" if unit == "ratio" else show_value(unit, metric["margin"])
+    margin = "-" if metric["margin"] is None else signed(metric["margin"]).lstrip("+")
     values = [show_value(unit, metric[key]) for key in ("before", "after")]
     return [metric["name"], *values, change, margin, "" if metric["verdict"] == "no change" else metric["verdict"]]
 
@@ -93,7 +93,7 @@ def _metric_row(metric: dict[str, Any]) -> list[str]:
 def _metric_rows(data: Rehearsal) -> list[list[str]]:
     """Of many jobs, those that changed come first."""
     metrics = data["metrics"]
-    return list(map(_metric_row, metrics[:6] + sorted(metrics[6:], key=lambda m: m["verdict"] == "no change")[:8]))
+    return list(map(_metric_row, metrics[:7] + sorted(metrics[7:], key=lambda m: m["verdict"] == "no change")[:8]))
 
 
 def _rolling(data: Rehearsal) -> list[str]:
@@ -126,19 +126,17 @@ def show_rehearsal(console: Console, data: Rehearsal) -> None:
     else:
         console.print()
     for warning in _capped(data["warnings"]):
-        console.print(Text(f"Warning: {warning}", "yellow"))
+        console.print(Text(printable(f"Warning: {warning}"), "yellow"))
     console.print(
-        Text.assemble((f"Verdict: {data['verdict']}.", f"bold {_STYLES[data['verdict']]}"), f" {data['cause']}")
+        Text.assemble(
+            (f"Verdict: {data['verdict']}.", f"bold {_STYLES[data['verdict']]}"), printable(f" {data['cause']}")
+        )
     )
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _escaped(text: str) -> str:
     """Users' names and values must stay text in Markdown, and notify nobody."""
-    text = _printable(text).replace("&", "&amp;").replace("<", "&lt;").replace("@", "@&#8203;")
+    text = printable(text).replace("&", "&amp;").replace("<", "&lt;").replace("@", "@&#8203;")
     return re.sub(r"[\\`*\[\]|~#$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])", r"\\\g<0>", text)
 
 
@@ -178,8 +176,8 @@ def junit(data: Rehearsal) -> str:
     root = ElementTree.Element("testsuites", counts)
     suite = ElementTree.SubElement(root, "testsuite", {"name": f"rocelab rehearse {data['lab']}"} | counts)
     for name, text, failed in cases:
-        case = ElementTree.SubElement(suite, "testcase", classname=f"rocelab.{data['lab']}", name=_printable(name))
-        detail = ElementTree.SubElement(case, "failure", message=_printable(text)) if failed else None
-        (ElementTree.SubElement(case, "system-out") if detail is None else detail).text = _printable(text)
+        case = ElementTree.SubElement(suite, "testcase", classname=f"rocelab.{data['lab']}", name=printable(name))
+        detail = ElementTree.SubElement(case, "failure", message=printable(text)) if failed else None
+        (ElementTree.SubElement(case, "system-out") if detail is None else detail).text = printable(text)
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"

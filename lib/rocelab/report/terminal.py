@@ -49,6 +49,11 @@ def show_result(console: Console, result: Run) -> None:
             console.print(Text.assemble(verdict, f" {entry['path']}: {entry['expected']} (got {actual})"))
 
 
+def printable(text: str) -> str:
+    """Text from a switch's file must not steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def heading(console: Console, title: str) -> None:
     console.print()
     console.rule(Text(title, "bold"), align="left", style="dim")
@@ -106,7 +111,7 @@ def _show_run(console: Console, run: Run) -> None:
     _more(console, len(roots), MAX_ROOTS, "root")
     console.print(Text("\n" + run["summary"], "bold" if run["outcome"] == "finished" else "bold red"))
     for note in run["notes"]:
-        console.print(Text(f"Note: {note}", "yellow"))
+        console.print(Text(printable(f"Note: {note}"), "yellow"))
     for reason in run["not_reproducible_because"]:
         console.print(Text(f"Not reproducible: {reason}", "yellow"))
 

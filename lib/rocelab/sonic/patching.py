@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import jsonpatch
@@ -51,6 +52,15 @@ def make_patch(old: dict[str, Any], new: dict[str, Any], path: str = "") -> Patc
         elif key not in old or old[key] != new[key]:
             steps.append({"op": "replace" if key in old else "add", "path": where, "value": new[key]})
     return steps
+
+
+def as_document(patch: Patch) -> dict[str, Any]:
+    """Each step's value under its path, as a config would hold it. That is the shape in which secrets are found."""
+    document: dict[str, Any] = {}
+    for step in patch:
+        *parents, last = jsonpatch.JsonPointer(step["path"]).parts
+        reduce(lambda inner, key: inner.setdefault(key, {}), parents, document)[last] = step.get("value", {})
+    return document
 
 
 def digest(value: object) -> str:

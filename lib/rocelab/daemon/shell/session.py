@@ -13,7 +13,7 @@ from rocelab.daemon.running import RunningLab
 from rocelab.errors import InputError, suggest
 from rocelab.fabric.model import Node
 from rocelab.sonic.database import parse_json
-from rocelab.sonic.documents import nested
+from rocelab.sonic.documents import natural, nested
 from rocelab.sonic.read_routing import ROUTING_TABLES
 
 Command = Callable[["Session", list[str]], None]
@@ -100,7 +100,7 @@ class Session:
         return self.lab.counters.read(self.lab.engine, self.node.name)
 
     def ports(self, text: str | None = None) -> list[str]:
-        names = [port.name for port in self.node.ports]
+        names = sorted((port.name for port in self.node.ports), key=natural)
         for name in text.split(",") if text and text != "all" else ():
             if name not in names:
                 raise InputError(f"{self.node.name} has no port {name!r}; {suggest(name, names)}")

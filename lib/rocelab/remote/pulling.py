@@ -1,0 +1,53 @@
+"""Fetches switches' running configs into a folder that serves as a lab."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from rocelab.errors import InputError, MachineError, RocelabError
+from rocelab.lab.files import back_up, check_writable, writing_to
+from rocelab.rehearsing.record import write_private
+from rocelab.remote.connection import Access
+from rocelab.remote.switch import Switch, on_each
+from rocelab.sonic.buffer_manager import LOOKUP_FILE
+
+
+def pull_configs(hosts: Sequence[str], folder: Path, access: Access, jobs: int) -> list[Path]:
+    for host in hosts:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,252}", host):
+            raise InputError(f"{host[:60]!r} is no host name; give the user with --user, and a port in the ssh config")
+    check_writable(folder)
+
+    def fetch(host: str) -> dict[str, str | None]:
+        switch = Switch(host, host, access)
+        with closing(switch.connection):
+            config = switch.running_config()
+            text = json.dumps(config, indent=4) + "\n"
+            return {
+                "config_db.json": text,
+                LOOKUP_FILE: switch.lookup_table(config),
+                "frr.conf": switch.own_routing(config),
+            }
+
+    written, failures = [], []
+    for host, files in zip(hosts, on_each(hosts, jobs, fetch), strict=True):
+        if isinstance(files, RocelabError):
+            failures.append(files)
+            continue
+        with writing_to(folder):
+            for name, text in files.items():
+                path = folder / host / name
+                # A lookup table may have been put there by hand, but an old frr.conf would mislead.
+                if path.exists() and (text or name != LOOKUP_FILE) and path.read_bytes() != (text or "").encode():
+                    written.append(back_up(path))
+                if text is not None:
+                    write_private(path, text)
+                    written.append(path)
+    if failures:
+        others = [f"the other {len(hosts) - len(failures)} are in {folder}"] if len(failures) < len(hosts) else []
+        raise (InputError if isinstance(failures[0], InputError) else MachineError)(*map(str, failures), *others)
+    return written

@@ -1,0 +1,246 @@
+"""Takes a rehearsed change to the switches: a canary first, watching all the way, and back again on any failure."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import jsonpatch
+
+from rocelab.errors import InputError, MachineError, RocelabError
+from rocelab.fabric.model import show_nodes
+from rocelab.rehearsing.record import Step
+from rocelab.remote.connection import Access, ConnectionLost
+from rocelab.remote.switch import Counters, Switch, on_each
+from rocelab.sonic.documents import Document, migrated
+from rocelab.sonic.patching import fingerprints
+
+FORMAT = 1
+RECONNECT_WAITS_S = (0, 1, 2, 4, 8)
+_T = TypeVar("_T")
+# SONiC's buffer manager writes to the second pair when one of the first changes.
+_MANAGER_READS, _MANAGER_WRITES = {"PORT", "PORT_QOS_MAP", "CABLE_LENGTH"}, {"BUFFER_PG", "BUFFER_PROFILE"}
+
+
+@dataclass(frozen=True)
+class Options:
+    apply: bool
+    save: bool
+    canary: str | None
+    batch: int
+    jobs: int
+    watch_s: float
+    allowed_drops: int
+    is_undo: bool
+
+
+class _Halt(Exception):
+    """The rollout must stop, for the reason given."""
+
+
+class _Target(Switch):
+    def __init__(self, step: Step, access: Access) -> None:
+        super().__init__(step.name, step.login, access)
+        self.step = step
+        self.state = "untouched"
+        self.found: Document = {}
+        self.has_checkpoint = False
+        tables = {each["path"].split("/")[1] for each in step.patch}
+        self.loose = _MANAGER_WRITES - tables if tables & _MANAGER_READS else set()
+
+    def differing(self, config: Document, expected: dict[str, str], loose: set[str]) -> list[str]:
+        """The tables. A file from an older release is rehearsed as SONiC migrates it."""
+        candidates = [fingerprints(version) for version in (config, migrated(config))]
+        return min(
+            (sorted({name for name, _ in found.items() ^ expected.items()} - loose) for found in candidates), key=len
+        )
+
+    def inspect(self, is_undo: bool) -> list[str]:
+        """Returns the tables that have drifted."""
+        self.found = self.running_config()
+        if not self.differing(self.found, self.step.start, self.loose if is_undo else set()):
+            if self.step.start != self.step.end or not self.holds_patch():
+                return []
+        elif self.differing(self.found, self.step.end, self.loose):
+            return self.differing(self.found, self.step.start, self.loose if is_undo else set())
+        self.state = "already changed"
+        return []
+
+    def holds_patch(self) -> bool:
+        """For a patch of secrets alone, which fingerprints do not show."""
+        with suppress(jsonpatch.JsonPatchException, jsonpatch.JsonPointerException):
+            return bool(jsonpatch.apply_patch(self.found, self.step.patch) == self.found)
+        return False
+
+    def change(self) -> None:
+        if self.running_config() != self.found:
+            raise MachineError(f"{self.name}: its config changed while the push was under way")
+        self.state = "unknown"  # until it is verified
+        self.apply(self.step.patch, dry_run=False)
+        if tables := self.differing(self.running_config(), self.step.end, self.loose):
+            raise MachineError(f"{self.name}: took the patch, but {', '.join(tables)} is not as rehearsed")
+        self.state = "changed"
+
+    def restore(self, checkpoint: str) -> None:
+        self.state = "unknown"
+        for wait_s in RECONNECT_WAITS_S:
+            time.sleep(wait_s)
+            try:
+                self.config("rollback", checkpoint)
+                if self.running_config() != self.found:
+                    raise MachineError(f"{self.name}: its config after the rollback is not the one from before")
+            except ConnectionLost:
+                if wait_s == RECONNECT_WAITS_S[-1]:
+                    raise
+            else:
+                self.state = "rolled back"
+                return
+
+
+class Rollout:
+    def __init__(self, steps: Sequence[Step], access: Access, options: Options, say: Callable[[str], None]) -> None:
+        self.targets = [_Target(step, access) for step in steps]
+        if options.canary is not None:
+            if options.canary not in [step.name for step in steps]:
+                raise InputError(
+                    f"canary: the change is for {show_nodes(step.name for step in steps)}, not {options.canary}"
+                )
+            self.targets.sort(key=lambda target: target.name != options.canary)
+        self.options = options
+        self.say = say
+        self.checkpoint = f"rocelab-{time.time_ns() // 10**6}"
+
+    def run(self) -> dict[str, Any]:
+        try:
+            return self.attempt()
+        finally:
+            for target in self.targets:
+                target.connection.close()
+
+    def report(self, outcome: str, message: str, is_saved: bool = False) -> dict[str, Any]:
+        states = {target.name: target.state for target in self.targets}
+        passed = outcome in ("dry run", "applied")
+        return {
+            "format": FORMAT,
+            "outcome": outcome,
+            "passed": passed,
+            "message": message,
+            "saved": is_saved,
+            "switches": states,
+        }
+
+    def each(self, targets: Sequence[_Target], action: Callable[[_Target], _T]) -> list[_T]:
+        results = on_each(targets, self.options.jobs, action)
+        if errors := [result for result in results if isinstance(result, RocelabError)]:
+            raise (InputError if isinstance(errors[0], InputError) else MachineError)(*map(str, errors))
+        return [result for result in results if not isinstance(result, RocelabError)]
+
+    def attempt(self) -> dict[str, Any]:
+        options, targets = self.options, self.targets
+        drifts = self.each(targets, lambda target: target.inspect(options.is_undo))
+        if drifted := [
+            f"{target.name} in {', '.join(tables)}" for target, tables in zip(targets, drifts, strict=True) if tables
+        ]:
+            fix = "Pull the configs and rehearse again. Nothing was changed."
+            return self.report("refused", f"Drifted from what was rehearsed: {'; '.join(drifted)}. {fix}")
+        waiting = [target for target in targets if target.state == "untouched"]
+        self.say(f"As rehearsed: {_names(targets)}")
+        try:
+            self.each(waiting, lambda target: target.apply(target.step.patch, dry_run=True))
+        except MachineError as error:
+            return self.report("refused", f"The dry run failed. {'; '.join(error.args)}. Nothing was changed.")
+        if not options.apply:
+            plan = f"would change {waiting[0].name} first" if waiting else "has nothing left to change"
+            plan += f", then {_names(waiting[1:])}" if waiting[1:] else ""
+            return self.report(
+                "dry run", f"Dry run: the switches take the patches. Nothing was changed; --apply {plan}."
+            )
+        try:
+            self.roll_out(waiting)
+        except (_Halt, RocelabError, KeyboardInterrupt) as error:
+            return self.roll_back("; ".join(error.args) or "Interrupted")
+        finally:
+            self.forget_checkpoints()
+        return self.finish(waiting)
+
+    def roll_out(self, waiting: list[_Target]) -> None:
+        if not waiting:
+            return
+
+        def take_checkpoint(target: _Target) -> None:
+            target.config("checkpoint", self.checkpoint)
+            target.has_checkpoint = True
+
+        self.each(waiting, take_checkpoint)
+        self.say(f"Checkpoint {self.checkpoint} taken; measuring the usual drops for {self.options.watch_s:g} s")
+        counters = self.each(self.targets, Switch.counters)
+        usual, counters, usual_s = self.watch(counters, time.monotonic())
+        batch = self.options.batch
+        for group in (waiting[:1], *(waiting[n : n + batch] for n in range(1, len(waiting), batch))):
+            began_s = time.monotonic()
+            self.each(group, _Target.change)
+            self.say(
+                f"Changed and verified {_names(group)}{' (the canary)' * (group[0] is waiting[0])}; watching counters"
+            )
+            rises, counters, watched_s = self.watch(counters, began_s)
+            for target, rise, before in zip(self.targets, rises, usual, strict=True):
+                # Real ports always drop a little, so the bar is twice the rate from before the change.
+                scale = 2 * max(watched_s / usual_s, 1)
+                if rise.drops > scale * before.drops + self.options.allowed_drops:
+                    raise _Halt(
+                        f"{target.name} dropped {rise.drops:,} packets after {_names(group)} changed, "
+                        f"against {before.drops:,} before"
+                    )
+                if rise.storms > scale * before.storms:
+                    raise _Halt(
+                        f"{target.name}'s watchdog found {rise.storms} pause storms after {_names(group)} changed"
+                    )
+
+    def watch(self, old: list[Counters], began_s: float) -> tuple[list[Counters], list[Counters], float]:
+        """By how much the counters rise, their new values, and over how long."""
+        time.sleep(self.options.watch_s)
+        new = self.each(self.targets, Switch.counters)
+
+        def rise(before: int, after: int) -> int:
+            return after - before if after >= before else after  # somebody has cleared them
+
+        rises = [Counters(rise(a.drops, b.drops), rise(a.storms, b.storms)) for a, b in zip(old, new, strict=True)]
+        return rises, new, time.monotonic() - began_s
+
+    def roll_back(self, reason: str) -> dict[str, Any]:
+        touched = [target for target in reversed(self.targets) if target.state in ("changed", "unknown")]
+        if not touched:
+            return self.report("refused", f"{reason}. Nothing was changed.")
+        self.say(f"Halted. Rolling back {_names(touched[::-1])}")
+        results = on_each(touched, self.options.jobs, lambda target: target.restore(self.checkpoint))
+        if errors := [str(result) for result in results if isinstance(result, RocelabError)]:
+            stuck = _names([target for target in self.targets if target.state in ("changed", "unknown")])
+            fix = f"On {stuck}, run `sudo config rollback {self.checkpoint}` yourself."
+            return self.report("rollback failed", f"{reason}. The rollback failed too: {'; '.join(errors)}. {fix}")
+        return self.report("rolled back", f"{reason}. Rolled back {_names(touched[::-1])}, and verified it.")
+
+    def forget_checkpoints(self) -> None:
+        """One stays where somebody may still have to roll back by hand."""
+        done = [target for target in self.targets if target.has_checkpoint and target.state != "unknown"]
+        on_each(done, self.options.jobs, lambda target: target.config("delete-checkpoint", self.checkpoint))
+
+    def finish(self, changed: list[_Target]) -> dict[str, Any]:
+        done = f"Changed {_names(changed)}." if changed else "The switches have it already."
+        if not self.options.save:
+            return self.report(
+                "applied", f"{done} It is UNSAVED, and a reboot undoes it; to keep it, run this again with --save."
+            )
+        try:
+            self.each(self.targets, lambda target: target.config("save", "-y"))
+        except MachineError as error:
+            return self.report(
+                "save failed", f"{done} It is running, but not saved everywhere: {'; '.join(error.args)}."
+            )
+        return self.report("applied", f"{done} Saved on {_names(self.targets)}.", is_saved=True)
+
+
+def _names(targets: Sequence[_Target]) -> str:
+    return show_nodes(target.name for target in targets)

@@ -1,0 +1,116 @@
+"""The SONiC commands that `pull` and `push` use."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import TypeVar
+
+from rocelab.errors import InputError, MachineError, RocelabError
+from rocelab.remote.connection import Access, Connection
+from rocelab.sonic.buffer_manager import LOOKUP_FILE
+from rocelab.sonic.database import parse_json
+from rocelab.sonic.documents import Document, metadata, nested
+from rocelab.sonic.patching import Patch, as_document
+from rocelab.sonic.secrets import scrub
+
+_T = TypeVar("_T")
+_ItemT = TypeVar("_ItemT")
+# A command whose connection was lost may still be running; the lock makes the next one wait for it.
+_CONFIG = "flock /etc/sonic sudo config"
+
+
+@dataclass(frozen=True)
+class Counters:
+    drops: int
+    storms: int
+
+
+class Switch:
+    def __init__(self, name: str, login: str, access: Access) -> None:
+        self.name = name
+        self.connection = Connection(login, access)
+        self.seen: list[Document] = []  # whose secrets must stay out of messages
+
+    def run(self, command: str, stdin: str = "") -> str:
+        status, output, errors = self.connection.run(command, stdin)
+        if status:
+            # Before the first config is read there is no telling what is secret, so only errors are shown.
+            said = scrub(errors or (output if self.seen else ""), *self.seen).strip().splitlines()[-4:]
+            shown = command.rpartition(_CONFIG.partition("config")[0])[2]
+            text = "".join(c if c.isprintable() else " " for c in " / ".join(said)[:600])
+            raise MachineError(f"{self.name}: `{shown}` ended with status {status}: {text}")
+        return output
+
+    def running_config(self) -> Document:
+        try:
+            data = nested(parse_json(self.run("show runningconfiguration all"), "config"), "config")
+        except InputError:
+            raise MachineError(f"{self.name}: `show runningconfiguration all` gave no JSON; is it SONiC?") from None
+        data.pop("bgpraw", None)  # FRR's text, which is no table
+        self.seen.append(data)
+        return data
+
+    def lookup_table(self, config: Document) -> str | None:
+        parts = [str(metadata(config).get(field, "")) for field in ("platform", "hwsku")]
+        if not all(re.fullmatch(r"\w[\w.+-]*", part) for part in parts):
+            return None
+        status, output, _ = self.connection.run(f"cat /usr/share/sonic/device/{'/'.join(parts)}/{LOOKUP_FILE}")
+        return None if status else output
+
+    def own_routing(self, config: Document) -> str | None:
+        """In the other modes, SONiC generates it from the tables."""
+        is_own = str(metadata(config).get("docker_routing_config_mode")).startswith("split")
+        return self.run("vtysh -c 'show running-config'") if is_own else None
+
+    def apply(self, patch: Patch, dry_run: bool) -> None:
+        self.seen.append(as_document(patch))
+        self.run(f"cat | {_CONFIG} apply-patch {'-d ' * dry_run}/dev/stdin", json.dumps(patch))
+
+    def config(self, *words: str) -> None:
+        self.run(f"{_CONFIG} {shlex.join(words)}")
+
+    def counters(self) -> Counters:
+        ports = list(_rows(self.run("show interfaces counters")))
+        if not ports or not {"RX_DRP", "TX_DRP"} <= ports[0].keys():
+            raise MachineError(f"{self.name}: `show interfaces counters` has no RX_DRP and TX_DRP columns to watch")
+        storms = (
+            row.get("STORM DETECTED/RESTORED", "").partition("/")[0] for row in _rows(self.run("show pfcwd stats"))
+        )
+        return Counters(
+            sum(_number(row[key]) for row in ports for key in ("RX_DRP", "TX_DRP")), sum(map(_number, storms))
+        )
+
+
+def _rows(text: str) -> Iterator[dict[str, str]]:
+    """Of a table whose columns are marked by the dashes under its header."""
+    lines = text.splitlines()
+    for position, rule in enumerate(lines):
+        if position and re.fullmatch("-+( +-+)+", rule.strip()):
+            spans = [match.span() for match in re.finditer("-+", rule)]
+            names = [lines[position - 1][start:end].strip() for start, end in spans]
+            for line in takewhile(str.strip, lines[position + 1 :]):
+                yield {name: line[start:end].strip() for name, (start, end) in zip(names, spans, strict=True)}
+            return
+
+
+def _number(cell: str) -> int:
+    return int(digits) if (digits := cell.replace(",", "")).isdecimal() else 0
+
+
+def on_each(items: Sequence[_ItemT], jobs: int, action: Callable[[_ItemT], _T]) -> list[_T | RocelabError]:
+    """Side by side. One switch's failure does not stop the others."""
+
+    def attempt(item: _ItemT) -> _T | RocelabError:
+        try:
+            return action(item)
+        except RocelabError as error:
+            return error
+
+    with ThreadPoolExecutor(jobs) as pool:
+        return list(pool.map(attempt, items))
