@@ -9,14 +9,15 @@ import pytest
 import yaml
 
 import rocelab
-from fabrics import production, write_fabric
+from fabrics import production, s6000, write_fabric
+from rocelab.fabric.routes import compute_routes
 from rocelab.rehearsing import margins
 from rocelab.rehearsing.change import State, read_change
 from rocelab.rehearsing.effects import effects
 from rocelab.rehearsing.stress import stress_suite
 from rocelab.rehearsing.trials import Trials
 from rocelab.runtime.network import InMemory
-from support import CLOS, cli, edit_json, flow, incast, write_lab
+from support import CLOS, STAR, cli, edit_json, flow, incast, write_lab
 
 SMALL = {"asic": "trident3", "ecn": {"kmin": "200KB", "kmax": "800KB"}}
 KMIN = "/WRED_PROFILE/ROCE_ECN/green_min_threshold"
@@ -50,10 +51,11 @@ def test_a_harmless_change_that_alters_the_digest_is_no_change(rehearse):
     assert done.data["settings"][0]["places_exercised"] == 14
 
 
-def test_a_small_alpha_is_worse_and_says_where_pauses_start(rehearse):
-    done = rehearse({"buffer": {"alpha": "1/64"}})
-    assert (done.verdict, metric(done, "time paused")["verdict"]) == ("worse", "worse")
-    assert "leaf1 Ethernet0 queue 3" in done.cause
+@pytest.mark.parametrize("topology", [STAR, CLOS, "leaf-spine"])
+def test_a_small_alpha_is_worse_and_says_where_pauses_start(rehearse, topology):
+    done = rehearse({"buffer": {"alpha": "1/64"}}, topology=topology, config="lossless")
+    assert (done.verdict, metric(done, "paused ports")["verdict"]) == ("worse", "worse")
+    assert "queue 3 (to " in done.cause
 
 
 def test_a_longer_cable_without_more_headroom_is_unsafe_and_with_it_is_not(rehearse):
@@ -129,7 +131,7 @@ def test_the_suite_drives_every_changed_queue_past_both_thresholds(tmp_path, mon
             "rocelab.rehearsing.trials.facts_of", lambda run, nics, runs=runs: runs.append(run) or set()
         )
         trials = Trials(lab._plan, state, InMemory(state.fabric), lambda progress: True)
-        for scenario in stress_suite(before, after, effects(before, after)):
+        for scenario in stress_suite(before, after, effects(before, after), compute_routes(before.fabric)):
             trials.get(scenario, 1)
         for port in (port for switch in state.fabric.switches for port in switch.ports):
             queues = [run["nodes"][port.node]["ports"][port.name]["queues"].get("3", {}) for run in runs]
@@ -173,6 +175,20 @@ def test_on_real_files_a_longer_cable_length_lengthens_the_cable_and_a_shorter_d
     assert (done.verdict, "headroom ran out" in done.cause) == ("unsafe", True)
     done = rehearse({"CABLE_LENGTH": {"AZURE": {"Ethernet56": "5m"}}}, lab=lab, switches=["tor1"], seeds=2)
     assert ([each["setting"] for each in done.data["settings"]], done.passed) == (["lossless headroom"], False)
+
+
+def test_supplied_neighbours_follow_a_change_that_is_for_the_whole_fabric(rehearse, tmp_path):
+    done = rehearse({"dscp": {26: 3}}, lab=s6000(tmp_path / "prod"))
+    assert (done.verdict, metric(done, "drops")["after"], list(done.data["switches"])) == (
+        "better",
+        0,
+        ["str-s6000-acs-14"],
+    )
+    assert metric(rehearse({"dscp": {26: 3}}, lab=tmp_path / "prod", switches="str*", seeds=2), "drops")["after"] > 0
+
+
+def test_two_hosts_cannot_vouch_for_a_limit(rehearse):
+    assert rehearse({"buffer": {"alpha": "1/64"}}, topology=CLOS | {"hosts_per_leaf": 1}).verdict == "inconclusive"
 
 
 def test_it_warns_where_sonic_would_refuse_the_patch(rehearse):

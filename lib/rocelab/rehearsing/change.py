@@ -78,6 +78,7 @@ class _Applier:
             self.from_patch(text)
         else:
             self.from_document(documents.nested(parse_json(text, str(path)), str(path)))
+        self.follow_with_supplied()
         self.follow_told_cables()
         nics = {host.name: nic_settings(self.nic_specs[host.name], host.ports[0]) for host in self.fabric.hosts}
         setup = replace(
@@ -203,6 +204,17 @@ class _Applier:
                     self.change.intended[name] = remade[name].config_db
             else:
                 self.set(name, laid_over(before.config_db, self.fabric.nodes[name], own, specs[name][0]))
+
+    def follow_with_supplied(self) -> None:
+        """A stand-in is configured like its neighbour. A change for the whole fabric must not end at the stand-ins."""
+        for name, donor in self.lab.imported.copies.items():
+            before, node = self.before.switches[name], self.fabric.nodes[name]
+            files = self.lab.imported.files[donor]
+            if donor in self.change.intended and not self.is_for_some and before.source == files.source:
+                copy = Donor(replace(files, data=self.switches[donor].config_db), node.ports[0].speed_mbps)
+                data = copy.config_db(self.lab.plan.fabric, node, before.chip.asic)
+                self.switches[name] = before.changed_to(managed(data, before.lookup), f"{self.path}, on {name}", node)
+                self.change.assumed.append("supplied switches change with their neighbours; with --switch they do not")
 
     def follow_told_cables(self) -> None:
         """Where CABLE_LENGTH is all that is known of a cable, take the worse of the old and the new length."""

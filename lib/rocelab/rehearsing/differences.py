@@ -60,7 +60,7 @@ def differences(before: State, after: State) -> list[dict[str, Any]]:
     statuses: dict[tuple[str, str | None, str | None], str] = {}
     for node in before.fabric.switches:
         sides = before.setup.switches[node.name], after.setup.switches[node.name]
-        if sides[0].config_db == sides[1].config_db:
+        if node.is_supplied or sides[0].config_db == sides[1].config_db:
             continue
         in_use = set().union(*(fields_in_use(side.config_db, side.chip, node.ports) for side in sides))
         for leaf, old, new in _changed(sides[0].config_db, sides[1].config_db):

@@ -57,7 +57,7 @@ def show_value(metric_unit: str, value: float) -> str:
 
 
 def _phrase(metric: Metric) -> str:
-    share = f" ({math.expm1(metric.change):+.0%})" if metric.unit == "ratio" else ""
+    share = f" ({math.expm1(metric.change):+.0%})" if metric.unit == "ratio" and metric.change < 2 else ""
     return (
         f"{metric.name} from {show_value(metric.unit, metric.before)} to {show_value(metric.unit, metric.after)}{share}"
     )
@@ -88,8 +88,10 @@ class _Comparison:
             return "unsafe", f"In {harm[0]}: {harm[1]} That does not happen before the change."
         better, worse = ([metric for metric in metrics if metric.verdict == word] for word in ("better", "worse"))
         cure = next(self.breakages(1, 0), None)
-        # Pauses are the price of losing less.
-        decisive = [m for m in worse if m.name not in _SYMPTOMS] if self.saves_packets(metrics) else worse
+        decisive = worse
+        if self.saves_packets(metrics):  # pauses are the price of losing less, and so is time, if all loss ends
+            ends_loss = metrics[0].verdict == "better" and not metrics[0].after
+            decisive = [metric for metric in worse if metric.name in ("drops", "job time") and not ends_loss]
         if decisive:
             gain = f" It improves {', '.join(map(_phrase, better[:3]))}." if better else ""
             return "worse", f"It takes {', '.join(map(_phrase, decisive[:4]))}.{self.why(decisive[0])}{gain}"

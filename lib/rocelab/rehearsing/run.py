@@ -28,7 +28,6 @@ from rocelab.sonic.patching import refusals
 VERDICTS = ("better", "no change", "inconclusive", "worse", "unsafe")
 ACCEPTED = VERDICTS[:2]
 MAX_ROLLING_STATES = 8
-_ONLY_FELT_BY_REAL_NICS = ("marks", "queue_limit")  # a probe's senders ignore marks, and its drops are no measure
 
 
 @dataclass(frozen=True)
@@ -43,18 +42,25 @@ def rehearse_change(plan: Plan, change: Change, options: Options, watcher: Watch
     """The content of rehearsal.json, but for the patches."""
     before, after = State(plan.fabric, plan.setup), change.after
     changed, altered = differences(before, after), effects(before, after)
-    scenarios = [Scenario("the lab's workload", "", plan.workloads, plan.time_limit_ps, faults=plan.faults)]
-    scenarios = scenarios if plan.workloads else []
-    scenarios += stress_suite(before, after, altered) if options.stress or not scenarios else []
-    if not scenarios:
-        raise InputError(f"{plan.name}: has fewer than two hosts, so no traffic can try the change; add some")
     halfway = list(_halfway(before, after)) if options.rolling and altered else []
     asks_frr = not options.sim and lifecycle.is_up(plan)
     network = sim_network(plan, [before.setup, after.setup, *(state.setup for _, state in halfway)], watcher, asks_frr)
+    own = Scenario("the lab's workload", "", plan.workloads, plan.time_limit_ps, faults=plan.faults)
+    scenarios = [own] if plan.workloads else []
+    if options.stress or not scenarios:
+        scenarios += stress_suite(before, after, altered, network.settle(before.setup.down_links).routes)
+    if not scenarios:
+        raise InputError(f"{plan.name}: has fewer than two hosts, so no traffic can try the change; add some")
 
     old, new = (Trials(plan, state, network, watcher) for state in (before, after))
     judgement = judge(old, new, scenarios, plan.seed, options.seeds) if altered else None
-    settings = [_tried(effect, spots, old, new, judgement) for effect, spots in altered.items()]
+    # A probe's senders ignore marks, and its drops are no measure. Its pauses count only beside a timed burst's.
+    unproven = {"marks", "queue_limit"} | (
+        set() if any(s.ignores_cnps and not s.is_probe for s in scenarios) else {"limit"}
+    )
+    settings = [
+        _tried(effect, spots, old, new, judgement, effect.need in unproven) for effect, spots in altered.items()
+    ]
     found_before, found_after = (list(mistakes(state.fabric, state.setup)) for state in (before, after))
     findings = gathered(_only_in(found_after, found_before))
     gaps = _gaps(changed, settings, change, bool(plan.workloads) and not options.stress)
@@ -97,10 +103,12 @@ def _only_in(these: list[Found], those: list[Found]) -> list[Found]:
     return [(m, node, port) for m, node, port in these if (m.code, m.severity, node, port or m.setting) not in known]
 
 
-def _tried(effect: Effect, spots: list[Spot], old: Trials, new: Trials, judgement: Judgement | None) -> dict[str, Any]:
+def _tried(
+    effect: Effect, spots: list[Spot], old: Trials, new: Trials, judgement: Judgement | None, needs_real_nics: bool
+) -> dict[str, Any]:
     felt = old.facts[False] | new.facts[False]
     reached = felt | old.facts[True] | new.facts[True]
-    proof = felt if effect.need in _ONLY_FELT_BY_REAL_NICS else reached
+    proof = felt if needs_real_nics else reached
     is_exercised = any(fact in proof for spot in spots for fact in spot.facts)
     if effect.need == "contention":  # two queues may have been busy at different times
         is_exercised &= bool(judgement and judgement.differs)
@@ -138,7 +146,7 @@ def _gaps(changed: list[dict[str, Any]], settings: list[dict[str, Any]], change:
 
 def _conclude(judgement: Judgement | None, gaps: list[str], findings: list[dict[str, Any]]) -> tuple[str, str]:
     """Measured harm first; then what went untested; then harm that `check` foresees."""
-    foreseen = [f"At {f['place']}, {f['problem']}, so {f['consequence']}." for f in findings[:1]]
+    foreseen = [f"At {f['place']}, {f['problem']}: {f['consequence']}." for f in findings[:1]]
     is_error = bool(findings) and findings[0]["severity"] == "error"
     if judgement and judgement.verdict in ("unsafe", "worse"):
         return "unsafe" if is_error else judgement.verdict, " ".join([judgement.cause, *foreseen])
@@ -153,10 +161,11 @@ def _conclude(judgement: Judgement | None, gaps: list[str], findings: list[dict[
 
 
 def _halfway(before: State, after: State) -> Iterator[tuple[list[str], State]]:
-    """Switch by switch, in the order that `push` takes. NICs and cables change last."""
-    order = [name for name, switch in after.setup.switches.items() if switch != before.setup.switches[name]]
+    """Switch by switch, in the order that `push` takes. NICs, cables and stand-ins change last."""
+    changed = [name for name, switch in after.setup.switches.items() if switch != before.setup.switches[name]]
+    order = [name for name in changed if not before.fabric.nodes[name].is_supplied]
     has_last_step = before.setup.nic_specs != after.setup.nic_specs or before.fabric.ports != after.fabric.ports
-    counts = list(range(1, len(order) + has_last_step))
+    counts = list(range(1, len(order) + (has_last_step or order != changed)))
     if len(counts) > MAX_ROLLING_STATES:
         roles = [before.fabric.nodes[name].role for name in order]
         tier_ends = [n for n in counts if n < len(order) and roles[n] != roles[n - 1]][:2]

@@ -9,7 +9,9 @@ from typing import Any
 
 from rocelab import units
 from rocelab.checking.view import limit_bytes
+from rocelab.engine.settings import Route
 from rocelab.fabric.model import Port
+from rocelab.fabric.routes import Routes
 from rocelab.lab.faults import LinkFault
 from rocelab.rehearsing.change import State
 from rocelab.rehearsing.effects import Effect, Spot
@@ -22,6 +24,7 @@ MAX_FAN_IN = 15
 MAX_SCENARIO_BYTES = 2 * 10**9
 MAX_SWEEP_BYTES = 6 * 10**9
 MAX_SWEEP_TARGETS = 32
+_MAX_RING = 32
 _INCAST_PS = 4 * PS_PER_MS  # long enough for DCQCN to overshoot and recover
 _SLOW_RECEIVER_DIVISOR = 16
 _TIME_LIMIT_PS = 60 * units.PS_PER_S
@@ -37,9 +40,13 @@ class Scenario:
     nic_changes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     faults: tuple[LinkFault, ...] = ()
 
+    @property
+    def ignores_cnps(self) -> bool:
+        return any("cc" in changes for changes in self.nic_changes.values())
 
-def stress_suite(before: State, after: State, effects: Mapping[Effect, list[Spot]]) -> list[Scenario]:
-    suite = _Suite(before, after, effects)
+
+def stress_suite(before: State, after: State, effects: Mapping[Effect, list[Spot]], routes: Routes) -> list[Scenario]:
+    suite = _Suite(before, after, effects, routes)
     return list(suite.scenarios()) if len(suite.hosts) > 1 else []
 
 
@@ -47,8 +54,17 @@ def _interleaved(groups: Iterable[Sequence[str]]) -> list[str]:
     return [name for name in chain.from_iterable(zip_longest(*groups)) if name]
 
 
+def _routed(routes: list[Route], addresses: Mapping[str, int]) -> set[str]:
+    prefixes = {(route.network, route.length) for route in routes if route.ports}
+    return {
+        host
+        for host, address in addresses.items()
+        if any((address >> bits << bits, 32 - bits) in prefixes for bits in range(33))
+    }
+
+
 class _Suite:
-    def __init__(self, before: State, after: State, effects: Mapping[Effect, list[Spot]]) -> None:
+    def __init__(self, before: State, after: State, effects: Mapping[Effect, list[Spot]], routes: Routes) -> None:
         self.states = before, after
         self.fabric = fabric = before.fabric
         self.effects = effects
@@ -56,14 +72,17 @@ class _Suite:
         self.changed = {(spot.node, spot.port) for spot in spots}
         self.changed_nodes = dict.fromkeys(spot.node for spot in spots)
         self.edges = {host.name: fabric.peer(host.ports[0]) for host in fabric.hosts}
-        self.islands = self.find_islands()
         by_switch: dict[str, list[str]] = {}
         down_links = before.setup.down_links
-        for name in sorted(self.edges, key=lambda name: not self.is_changed(name)):
+        for name in sorted(
+            self.edges, key=lambda name: (fabric.nodes[self.edges[name].node].is_supplied, not self.is_changed(name))
+        ):
             if self.edges[name].link not in down_links:
                 by_switch.setdefault(self.edges[name].node, []).append(name)
         few_switches = list(by_switch.values())[: MAX_HOSTS // 4]  # so that each keeps enough hosts to congest
         self.hosts = _interleaved(few_switches)[:MAX_HOSTS]
+        addresses = {host: int(fabric.nodes[host].ports[0].address) for host in self.hosts}
+        self.routed = {name: _routed(routes[name], addresses) for name in {self.edges[h].node for h in self.hosts}}
         self.dscp = before.setup.nic_specs[self.hosts[0]].dscp if self.hosts else 0
         own = {state.setup.nic_specs[name].dscp for state in self.states for name in self.hosts[:1]}
         others = dict.fromkeys(spot.dscp for spot in spots if spot.dscp not in (None, *own))
@@ -72,28 +91,14 @@ class _Suite:
     def is_changed(self, host: str) -> bool:
         return (self.edges[host].node, self.edges[host].name) in self.changed or host in self.changed_nodes
 
-    def find_islands(self) -> dict[str, str]:
-        """By switch, the first switch that it is connected to. Planes of a fabric may never meet."""
-        islands: dict[str, str] = {}
-        down_links = self.states[0].setup.down_links
-        for first in self.fabric.switches:
-            waiting = [first]
-            while waiting:
-                node = waiting.pop()
-                if node.name not in islands and node.role != "host":
-                    islands[node.name] = first.name
-                    waiting += [
-                        self.fabric.nodes[self.fabric.peer(p).node] for p in node.ports if p.link not in down_links
-                    ]
-        return islands
+    def reach(self, one: str, other: str) -> bool:
+        """Planes of a fabric may never meet, nor may two routers that share an AS."""
+        return other in self.routed[self.edges[one].node] and one in self.routed[self.edges[other].node]
 
     def around(self, target: str) -> list[str]:
         """The hosts that can reach it, starting after it, so that each target gets other senders."""
         position = self.hosts.index(target)
-        island = self.islands[self.edges[target].node]
-        return [
-            h for h in self.hosts[position + 1 :] + self.hosts[:position] if self.islands[self.edges[h].node] == island
-        ]
+        return [host for host in self.hosts[position + 1 :] + self.hosts[:position] if self.reach(host, target)]
 
     def line_bytes(self, host: str, time_ps: int) -> int:
         return self.edges[host].speed_mbps * time_ps // 8_000_000
@@ -124,6 +129,8 @@ class _Suite:
         for dscp in self.classes:
             for target in targets if dscp is None else targets[:1]:
                 yield from self.incast(target, dscp)
+            if "limit" in needs and targets:
+                yield from self.absorption(targets[0], dscp)
             yield from self.backpressure(dscp)
             yield from self.sweep(dscp, self.hosts if needs & {"marks", "queue_limit"} else targets)
         yield self.collectives()
@@ -159,25 +166,41 @@ class _Suite:
         size_bytes = min(total_bytes, MAX_SCENARIO_BYTES // 8) // len(senders)
         workloads = [_workload("burst", "incast", size_bytes, [(host, target) for host in senders], dscp)]
         text = f"{len(senders)} hosts send {show_bytes(size_bytes)} each to {target}"
-        if source := next(
-            (h for h in reversed(others) if h != beside and self.edges[h].node != edge.node),
-            senders[0] * (senders[0] != beside),
-        ):
+        sources = [host for host in reversed(others) if host != beside and self.reach(host, beside)]
+        for source in sorted(sources, key=lambda host: self.edges[host].node == edge.node)[:1]:
             start_ps = self.line_ps(target, size_bytes) // 8
             workloads.append(_workload("bystander", "flow", size_bytes, [(source, beside)], dscp, start_ps))
             text += f", and {source} as much to {beside}"
         yield Scenario(_named(f"incast to {target}", dscp), text, tuple(workloads))
 
+    def absorption(self, target: str, dscp: int | None) -> Iterator[Scenario]:
+        """DCQCN may keep one long incast clear of both limits. Many short messages at line rate are not slowed."""
+        edge, senders = self.edges[target], self.around(target)[:2]
+        own = self.states[0].setup.switches[edge.node].reading.settings.ports[edge.index]
+        if own.pausing(self.dscp if dscp is None else dscp):
+            size_bytes = max(self.held_bytes(edge, dscp, 2) * 3 // 4, 1)
+            burst = _workload("burst", "incast", size_bytes, [(host, target) for host in senders], dscp)
+            text = f"two hosts send {target} {show_bytes(size_bytes)} each at line rate, which the larger limit absorbs"
+            deaf = {host: {"cc": "none"} for host in senders}
+            yield Scenario(_named("absorption", dscp), text, (burst,), nic_changes=deaf)
+
     def shuffled(self, shifts: int) -> list[list[tuple[str, str]]]:
+        """Each host sends to one on another switch, if there is any."""
+        partners = {}
+        for host in self.hosts:
+            others = self.around(host)
+            partners[host] = [other for other in others if self.edges[other].node != self.edges[host].node] or others
         pairs = [
-            [(host, others[n % len(others)]) for host in self.hosts if (others := self.around(host))]
-            for n in range(shifts)
+            [(host, others[n % len(others)]) for host, others in partners.items() if others] for n in range(shifts)
         ]
         return [list(each) for each in dict.fromkeys(map(tuple, pairs)) if each]
 
     def collectives(self) -> Scenario:
         first = max(self.hosts, key=lambda host: len(self.around(host)))
-        ring = sorted([first, *self.around(first)][:32], key=list(self.edges).index)
+        ring = [first]
+        for host in self.around(first):
+            ring += [host] if len(ring) < _MAX_RING and all(self.reach(host, other) for other in ring) else []
+        ring.sort(key=list(self.edges).index)
         size_bytes = self.line_bytes(first, PS_PER_MS // 4)
         pairs = list(zip(ring, ring[1:] + ring[:1], strict=True))
         workloads = [_workload("allreduce", "allreduce", size_bytes, pairs, None)] if len(ring) > 1 else []
@@ -243,14 +266,19 @@ class _Suite:
         return Scenario(_named("contention", dscp), text, flows)
 
     def storm(self, target: str) -> Scenario:
-        source, *others = self.around(target)
+        source = self.around(target)[0]
+        others = [host for host in self.around(source) if host != target]
         size_bytes = min(2 * self.fabric_bytes([source, target], None, 1), MAX_SCENARIO_BYTES)
         start_ps = 2 * self.line_ps(target, size_bytes)
         doomed = _workload("doomed", "flow", size_bytes, [(source, target)], None)
-        bystander = _workload("bystander", "flow", 10**6, [(source, others[0])], None, start_ps)
-        text = f"{target}'s NIC is stuck, and a flow to {others[0]} waits behind it"
+        bystander = _workload("bystander", "flow", 10**6, [(source, host) for host in others[:1]], None, start_ps)
+        text = f"{target}'s NIC is stuck, and another flow from {source} waits behind it"
         return Scenario(
-            "pause storm", text, (doomed, bystander), 15 * units.PS_PER_S, nic_changes={target: {"rx_rate_mbps": 0}}
+            "pause storm",
+            text,
+            (doomed, bystander) if others else (doomed,),
+            15 * units.PS_PER_S,
+            nic_changes={target: {"rx_rate_mbps": 0}},
         )
 
 

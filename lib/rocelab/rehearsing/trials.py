@@ -36,7 +36,7 @@ class Trials:
         self.network = InMemory(state.fabric, network.from_frr)
         self.watch = watch
         self.done: dict[tuple[str, int], Trial] = {}
-        self.facts: dict[bool, set[Fact]] = {False: set(), True: set()}  # by whether a probe showed them
+        self.facts: dict[bool, set[Fact]] = {False: set(), True: set()}  # by whether the senders ignored CNPs
 
     def get(self, scenario: Scenario, seed: int) -> Trial:
         if (scenario.name, seed) not in self.done:
@@ -56,8 +56,8 @@ class Trials:
         if outcome == "interrupted":
             raise KeyboardInterrupt
         found = measure(run.engine, fabric, run.loaded, outcome, {})
-        self.facts[scenario.is_probe] |= facts_of(found, setup.nic_specs)
-        self.facts[scenario.is_probe] |= {("fault", "", "", 0)} if run.faults_reached else set()
+        self.facts[scenario.ignores_cnps] |= facts_of(found, setup.nic_specs)
+        self.facts[scenario.ignores_cnps] |= {("fault", "", "", 0)} if run.faults_reached else set()
         self.facts[True].update(queues_past_marking(found, self.state))
         finished = [workload for workload in found["workloads"].values() if workload["completed"]]
         # Discarding a stuck NIC's traffic is the watchdog's job, and no loss to hold against it.

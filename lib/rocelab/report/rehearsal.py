@@ -75,7 +75,7 @@ def _metric_row(metric: dict[str, Any]) -> list[str]:
 
     def signed(value: float) -> str:
         if unit == "ratio":
-            return f"{value:+.1%}" if value < 9 else f"x{value + 1:,.0f}"
+            return f"{value:+.1%}" if value < 9 else f"+{value:,.0%}" if value < 1e4 else "+more"
         return "+-"[value < 0] + show_value(unit, abs(value))
 
     spread = (metric["high"] - metric["low"]) / 2
@@ -136,8 +136,8 @@ def show_rehearsal(console: Console, data: Rehearsal) -> None:
 
 def _escaped(text: str) -> str:
     """Users' names and values must stay text in Markdown, and notify nobody."""
-    text = printable(text).replace("&", "&amp;").replace("<", "&lt;").replace("@", "@&#8203;")
-    return re.sub(r"[\\`*\[\]|~#$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])", r"\\\g<0>", text)
+    text = re.sub(r"[\\`*\[\]|~#$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])", r"\\\g<0>", printable(text))
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace("@", "@&#8203;")
 
 
 def markdown(data: Rehearsal) -> str:
