@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -89,6 +90,11 @@ def test_assertions_pass_and_fail_in_the_operators_words(tmp_path):
     }
     assert {name: words for name, words in expected.items() if words in found[name]} == expected
     assert "_fail_on" not in "".join(found.values())
+
+
+def test_the_manuals_example_passes(tmp_path):
+    example = (Path(__file__).parent.parent / "docs/testing.md").read_text().split("```")[1].removeprefix("python")
+    assert list(outcomes(tmp_path, example).values()) == ["", ""]
 
 
 @pytest.mark.live
