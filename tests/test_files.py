@@ -1,11 +1,13 @@
 """Lab files as people write them, rightly and wrongly."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 import rocelab
+from fabrics import write_fabric
 from rocelab import units
 
 LAB = """\
@@ -147,5 +149,13 @@ def test_every_example_in_the_docs_loads(tmp_path):
     pages = "".join(path.read_text() for path in (root / "README.md", *root.glob("docs/*.md")))
     examples = re.findall(r"```yaml\n(topology:.*?)```", pages, re.DOTALL)
     assert examples
+    tor = write_fabric(tmp_path / "prod") / "ToR1"
+    for name in ("qos.json", "buffers.json"):
+        shutil.copy(tor / "config_db.json", tmp_path / name)
+    shutil.copy(tmp_path / "prod/pg_profile_lookup.ini", tmp_path)
+    links = '[{endpoints: ["tor1:eth1", "a:eth1"]}]'
+    (tmp_path / "fabric.clab.yml").write_text(
+        f"topology: {{nodes: {{tor1, tor2, spine-a, spine-b, a}}, links: {links}}}"
+    )
     for example in examples:
         assert load(tmp_path, example).hosts

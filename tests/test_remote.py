@@ -15,7 +15,7 @@ import rocelab
 from fabrics import write_fabric
 from host import wait_for
 from relays import JumpHost, Relay
-from rocelab.remote import pushing
+from rocelab.remote import target
 from rocelab.remote.connection import Access, read_ssh_config
 from rocelab.remote.switch import Switch, _rows
 from rocelab.runtime import packages, ssh
@@ -163,7 +163,7 @@ def test_rising_counters_halt_it_after_the_canary(rehearsal, trouble, words):
 @pytest.mark.parametrize("comes_back", [True, False])
 def test_a_connection_lost_in_mid_push_rolls_back_all_that_it_can_reach(rehearsal, inventory, monkeypatch, comes_back):
     real_apply = Switch.apply
-    monkeypatch.setattr(pushing, "RECONNECT_WAITS_S", (0, 0.1))
+    monkeypatch.setattr(target, "RECONNECT_WAITS_S", (0, 0.1))
     with closing(Relay(inventory.ports["tor1"])) as relay:
         inventory.ports["tor1"] = relay.port
 

@@ -94,7 +94,7 @@ def push(
 ) -> Push:
     """Send the patches of a saved rehearsal to its switches: a dry run, unless `apply` is set.
 
-    `rollback` undoes an earlier push. `force` sends a change that the rehearsal did not accept.
+    `rollback` undoes an earlier push. `force` sends a change that was not accepted, or undoes one despite drift.
     `say` is called with a line for each step.
     """
     data, steps = read_record(Path(rehearsal), rollback)
@@ -113,6 +113,7 @@ def push(
         watch_s=_seconds("watch", watch),
         allowed_drops=allow_drops,
         is_undo=rollback,
+        force=force,
     )
     access, switches = _access(lab, ssh_config, user, password, timeout)
     if switches:
@@ -124,6 +125,8 @@ def push(
         return Push(
             rollout.report("refused", f"The rehearsal's verdict is {data['verdict']}; --force pushes it all the same.")
         )
+    if data.get("rolling") and not rollback and (options.batch > 1 or options.canary not in (None, steps[0].name)):
+        say("Warning: with this canary or batch, the rollout passes through other states than --rolling tried")
     return Push(rollout.run())
 
 

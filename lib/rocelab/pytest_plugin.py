@@ -38,9 +38,9 @@ def lab(request: pytest.FixtureRequest, _rocelab_labs: dict[str, LabUnderTest]) 
     from rocelab.testing import LabUnderTest
 
     config, marker = request.config, request.node.get_closest_marker("rocelab")
-    words, options = (marker.args, marker.kwargs) if marker else ((), {})
+    options = dict(zip(("lab", "settings", "live"), marker.args, strict=False), **marker.kwargs) if marker else {}
     choices = [
-        (words[0] if words else options.get("lab"), request.path.parent),
+        (options.get("lab"), request.path.parent),
         (config.getoption("rocelab_lab"), config.invocation_params.dir),
         (config.getini("rocelab_lab"), config.rootpath),
     ]
@@ -51,7 +51,12 @@ def lab(request: pytest.FixtureRequest, _rocelab_labs: dict[str, LabUnderTest]) 
     if is_live and (reason := obstacle()):
         # Skipping is fine for a test that asks for it, but not for a run that was told to be live.
         (pytest.fail if config.getoption("rocelab_live") else pytest.skip)(f"live mode cannot run here: {reason}")
-    arguments = folder / name if (folder / name).exists() else name, options.get("settings"), is_live
+    arguments = (
+        folder / name if (folder / name).exists() else name,
+        options.get("settings"),
+        is_live,
+        request.path.parent,
+    )
     if repr(arguments) not in _rocelab_labs:
         try:
             _rocelab_labs[repr(arguments)] = LabUnderTest(*arguments)

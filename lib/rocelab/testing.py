@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import rocelab
@@ -35,9 +36,14 @@ class LabUnderTest:
     """A lab to run traffic on: in sim, or with `live` on wires. It comes up when first needed, until `close`."""
 
     def __init__(
-        self, lab: str | os.PathLike[str], settings: Mapping[str, object] | None = None, live: bool = False
+        self,
+        lab: str | os.PathLike[str],
+        settings: Mapping[str, object] | None = None,
+        live: bool = False,
+        folder: str | os.PathLike[str] = ".",
     ) -> None:
         self._path = lab
+        self._folder = Path(folder)
         # A name of its own keeps it apart from the user's labs, and from other test processes'.
         self._settings = {"name": f"test-{os.getpid()}-{id(self):x}", **(settings or {})}
         self._live = live
@@ -67,8 +73,9 @@ class LabUnderTest:
         return rocelab.check(self._load())
 
     def rehearse(self, change: str | os.PathLike[str], **options: Any) -> Rehearsal:
-        """`options` are those of `rocelab.rehearse`."""
-        return rocelab.rehearse(self._load(), change, **options)
+        """`change` is looked for beside the tests first. `options` are those of `rocelab.rehearse`."""
+        beside = self._folder / change
+        return rocelab.rehearse(self._load(), beside if beside.exists() else change, **options)
 
     def execute(self, node: str, command: str) -> str:
         """The output of a shell command in a node of the live lab. It must succeed."""

@@ -69,6 +69,7 @@ def _totals(engine: Engine, ports: list[PortRecord], flows: list[FlowRecord]) ->
         "delivered": totals.delivered,
         "in_flight": totals.in_flight,
         "frames": totals.frames,
+        "detours": totals.detours,
     }
 
 

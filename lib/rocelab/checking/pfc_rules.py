@@ -68,6 +68,13 @@ def both_ends(view: PortView) -> Iterator[Mistake]:
         if deaf := far.sends_pause - own.obeys_pause:
             problem = f"PFC is off here for priority {show_numbers(deaf)}, but on at the switch at the other end"
             yield Mistake("pfc-one-sided", "error", setting, problem, consequence, "give both ends the same pfc_enable")
+        for dscp in dict.fromkeys(traffic.dscp for traffic in view.traffic):
+            paused = [priority for priority in own.pausing(dscp) if priority in far.obeys_pause]
+            if paused and far.pausing(dscp) and far.queue_of(dscp) not in [far.priority_to_queue[p] for p in paused]:
+                queue = far.queue_of(dscp)
+                problem = f"DSCP {dscp} is paused as priority {paused[0]}, but the other end has it in queue {queue}"
+                fix = "give both switches the same maps"
+                yield Mistake("priority-mismatch", "error", "DSCP_TO_TC_MAP", problem, consequence, fix)
         if view.peer_is_supplied and (unheard := own.sends_pause - far.obeys_pause):
             problem = f"PFC is on here for priority {show_numbers(unheard)}, but off at the switch at the other end"
             yield Mistake("pfc-one-sided", "error", setting, problem, consequence, "give both ends the same pfc_enable")

@@ -41,6 +41,7 @@ def check_plan(plan: Plan) -> dict[str, Any]:
         "ports": [
             vars(row) | {"place": show_places(places), "ports": places} for row, places in by_place(rows).items()
         ],
+        "notes": setup.all_remarks,
         "assumed": setup.assumed,
         "not_modelled": setup.unmodelled,
     }

@@ -61,7 +61,7 @@ class SwitchView:
         found: dict[tuple[str, str, int], dict[str, str]] = {}
         for table in ("BUFFER_PG", "BUFFER_QUEUE", "QUEUE", "PORT_QOS_MAP"):
             for port, rest, fields in port_entries(self.setup.config_db, table):
-                first, _, last = (rest or "|0")[1:].partition("-")
+                first, _, last = ("0" if table == "PORT_QOS_MAP" else rest[1:]).partition("-")
                 found |= {(table, port, index): fields for index in range(int(first), int(last or first) + 1)}
         return found
 

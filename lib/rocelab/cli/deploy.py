@@ -50,7 +50,7 @@ def push(
     apply: Annotated[bool, typer.Option("--apply", help="Change the switches; else it is a dry run.")] = False,
     save: Annotated[bool, typer.Option("--save", help="Then save their configs, to survive a reboot.")] = False,
     rollback: Annotated[bool, typer.Option("--rollback", help="Undo an earlier push of this rehearsal.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Push although the verdict was against it.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Push against the verdict, or undo despite drift.")] = False,
     canary: Annotated[str | None, typer.Option(metavar="NODE", help="The switch that goes first, alone.")] = None,
     batch: Annotated[
         int | None, typer.Option(metavar="N", help="Then this many at a time: 4, or 1 after --rolling.")

@@ -40,7 +40,9 @@ class NamespaceSite(Site):
         self.furnish(fabric, links, watcher)
         self.store_configs(plan)
         routers = {
-            node.name: frr.Frr(node.name, self.nodes[node.name], running_frr_conf(fabric, node))
+            node.name: frr.Frr(
+                node.name, self.nodes[node.name], running_frr_conf(fabric, node), node.frr_conf is not None
+            )
             for node in fabric.switches
         }
         frr.start_all(routers, self.waiting("starting FRR", watcher))

@@ -83,6 +83,8 @@ class FlowRecord:
     timeout_wait_ps: int
     lowest_rate_bps: int
     crossed: tuple[tuple[int, int], ...]  # (port, queue), in the order first met
+    stalls: tuple[tuple[int, int], ...]  # from the last ACK before a loss or a long silence, to the next
+    stalled_since_ps: int | None  # the last ACK, if more were due
     blocked_ps: dict[frozenset[tuple[int, int]], int]  # by the roots that held it at once
     counters: dict[str, int]  # NVIDIA's names: the sender's
     receiver_counters: dict[str, int]
@@ -117,4 +119,5 @@ class Totals:
     in_flight: int
     packet_hops: int
     frames: int
+    detours: int
     trace_hash: int

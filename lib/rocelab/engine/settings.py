@@ -76,11 +76,16 @@ class PortSettings:
     groups: tuple[AccountSettings | None, ...] = (None,) * PRIORITIES
     queues: tuple[QueueSettings, ...] = (QueueSettings(),) * PRIORITIES
     watchdog: WatchdogSettings | None = None
+    class_to_dscp: tuple[int, ...] | None = None  # written into the packets that leave
 
     def group_of(self, dscp: int) -> int:
         return self.class_to_group[self.dscp_to_class[dscp]]
 
     def queue_of(self, dscp: int) -> int:
+        """The queue of the packets that leave with that DSCP."""
+        if self.class_to_dscp is not None and dscp and dscp in self.class_to_dscp:
+            classes = [n for n, written in enumerate(self.class_to_dscp) if written == dscp]
+            return self.class_to_queue[self.dscp_to_class[dscp] if self.dscp_to_class[dscp] in classes else classes[0]]
         return self.class_to_queue[self.dscp_to_class[dscp]]
 
     def pausing(self, dscp: int) -> list[int]:
@@ -95,6 +100,14 @@ class SwitchSettings:
     pools: Mapping[str, PoolSettings]
     ports: tuple[PortSettings, ...]
     latency_ps: int = 0
+
+
+@dataclass(frozen=True)
+class DetourSettings:
+    policy: str  # minimal, valiant or ugal
+    group: int  # from 1
+    routers_per_group: int
+    addresses: tuple[int, ...]  # of every router, group by group
 
 
 @dataclass(frozen=True)
@@ -131,6 +144,7 @@ class NicSettings:
     ack_every_packets: int = 1
     ack_timeout_ps: int | None = 4_096_000 << 20
     retry_count: int = 7
+    reorder_ps: int = 0  # how long a gap may stay open; 0 takes packets only in order
     receive_mbps: int | None = None  # None keeps up with the wire; 0 is stuck
 
 
@@ -144,6 +158,8 @@ class FlowSettings:
     mtu_bytes: int
     udp_port: int
     first_psn: int = 0
+    ack_timeout_ps: int | None = None  # None is the NIC's, and 0 never
+    retry_count: int | None = None
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Builds star and leaf-spine fabrics, with their addresses and AS numbers."""
+"""Builds star, leaf-spine and Dragonfly fabrics, with their addresses and AS numbers."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from ipaddress import IPv4Address, IPv4Network
 
 from rocelab import units
 from rocelab.errors import InputError
+from rocelab.fabric.dragonfly import global_links, local_links
 from rocelab.fabric.model import Fabric, Node, Port, Role, select
-from rocelab.spec.topology import MAX_HOSTS, LeafSpine, LinkSpec, Sonic, SwitchOverride, Topology
+from rocelab.spec.topology import MAX_HOSTS, Dragonfly, LeafSpine, LinkSpec, Sonic, SwitchOverride, Topology
 from rocelab.spec.tree import Tree, place_of
 
 DEFAULT_SPEED_MBPS = 100_000
@@ -28,6 +29,12 @@ def generate(topology: Topology, tree: Tree) -> Fabric:
             for number in range(1, topology.spines + 1)
         ]
         hosts_each = topology.hosts_per_leaf
+    elif isinstance(topology, Dragonfly):
+        size = topology.routers_per_group
+        leaves = [
+            replace(_edge_switch("router", n + 1), group=n // size + 1) for n in range(size * topology.group_count)
+        ]
+        spines, hosts_each = [], topology.hosts_per_router
     else:
         leaves, spines, hosts_each = [_edge_switch("switch", 1)], [], topology.hosts
     fabric = Fabric({node.name: node for node in leaves + spines}, [])
@@ -55,6 +62,13 @@ def generate(topology: Topology, tree: Tree) -> Fabric:
                 for _ in range(topology.links_per_spine):
                     _connect(fabric, spine, leaf, address, levels)
                     address += 2
+    if isinstance(topology, Dragonfly):
+        address = _FABRIC_LINKS
+        for pairs, own in ((local_links(topology), topology.local), (global_links(topology), topology.between_groups)):
+            for near, far in ((leaves[first], leaves[second]) for first, second in pairs):
+                levels = [topology, topology.fabric_links, own, *overrides[near.name], *overrides[far.name]]
+                _connect(fabric, near, far, address, levels)
+                address += 2
     override_links(fabric, topology, tree)
     return fabric
 

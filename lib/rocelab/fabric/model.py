@@ -11,7 +11,7 @@ from typing import Literal
 
 from rocelab.errors import suggest
 
-Role = Literal["host", "leaf", "spine", "switch"]
+Role = Literal["host", "leaf", "spine", "switch", "router"]
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,7 @@ class Node:
     loopback: IPv4Address | None = None
     networks: tuple[IPv4Network, ...] = ()  # they cover every host on this switch
     ports: list[Port] = field(default_factory=list)
+    group: int = 0  # of a Dragonfly, from 1
     allows_own_as: bool = False  # once in a path
     min_links: dict[str, int] = field(default_factory=dict)  # by PortChannel
     frr_conf: str | None = None  # the user's own
@@ -102,6 +103,14 @@ class Fabric:
 
     def peer(self, port: Port) -> Port:
         return self.ports[port.number ^ 1]
+
+    @property
+    def is_dragonfly(self) -> bool:
+        return self.switches[0].group > 0
+
+    def is_global(self, port: Port) -> bool:
+        near, far = self.nodes[port.node].group, self.nodes[self.peer(port).node].group
+        return 0 < near != far > 0
 
     def unusable(self, down_links: Set[int]) -> frozenset[int]:
         """With the other members of the PortChannels that these take below their min_links."""

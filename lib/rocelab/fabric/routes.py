@@ -15,6 +15,10 @@ _Neighbours = dict[str, dict[str, list[int]]]
 """For each switch, its BGP neighbours, each with the neighbour's own ports that lead back."""
 
 
+GLOBAL_HOP_LENGTH = 4
+"""In an AS path, by prepending. One global hop with three local ones is still shorter than two global hops."""
+
+
 class NeedsFrr(Exception):
     """Only FRR can say what these routes are. The argument says why."""
 
@@ -83,13 +87,16 @@ def _next_hops(fabric: Fabric, neighbours: _Neighbours, origin: Node, shared_asn
     def extended(paths: set[tuple[int, ...]], asn: int) -> set[tuple[int, ...]]:
         return {tuple(sorted((*path, asn))) for path in paths} if asn in shared_asns else paths
 
-    frontier = {origin.name: extended({()}, origin.asn)}
-    next_hops: dict[str, list[int]] = {origin.name: []}
-    while frontier:
-        learned: dict[str, list[int]] = {}
-        heard: dict[str, set[tuple[int, ...]]] = {}
-        for speaker, paths in frontier.items():
-            for name, ports in neighbours[speaker].items():
+    # By the length of the AS path, what each switch is offered: by which of its ports, and which paths.
+    offers: dict[int, dict[str, tuple[list[int], set[tuple[int, ...]]]]] = {0: {origin.name: ([], {()})}}
+    next_hops: dict[str, list[int]] = {}
+    while offers:
+        length = min(offers)
+        taken = {name: offer for name, offer in offers.pop(length).items() if name not in next_hops}
+        next_hops |= {name: sorted(ports) for name, (ports, _) in taken.items()}
+        for speaker, heard in ((fabric.nodes[name], offer[1]) for name, offer in taken.items()):
+            paths = extended(heard, speaker.asn)
+            for name, ports in neighbours[speaker.name].items():
                 if name in next_hops:
                     continue
                 node = fabric.nodes[name]
@@ -99,10 +106,10 @@ def _next_hops(fabric: Fabric, neighbours: _Neighbours, origin: Node, shared_asn
                         raise NeedsFrr(f"whether {name} takes {origin.name}'s routes depends on BGP's tie-breaks")
                     if True in refusals:
                         continue
-                learned.setdefault(name, []).extend(ports)
-                heard.setdefault(name, set()).update(paths)
-        next_hops |= {name: sorted(ports) for name, ports in learned.items()}
-        frontier = {name: extended(paths, fabric.nodes[name].asn) for name, paths in heard.items()}
+                further = length + (1 if node.group == speaker.group else GLOBAL_HOP_LENGTH)
+                offer = offers.setdefault(further, {}).setdefault(name, ([], set()))
+                offer[0].extend(ports)
+                offer[1].update(paths)
     del next_hops[origin.name]
     return next_hops
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,6 +17,7 @@ from rocelab.spec.tree import Items, Table, Text, Tree
 
 _SWITCH_WORDS = re.compile("sonic|frr|cumulus|cvx|eos|srl|nxos|junos|leaf|spine|switch|router|(^|[^a-z])tor")
 _HOST_WORDS = re.compile("host|server|gpu|client")
+_FILES = ("config_db.json", "frr.conf")
 _OUTSIDE = ("host", "mgmt-net", "macvlan")
 
 
@@ -34,14 +36,17 @@ class ClabFile:
             raise InputError(f"{path}: expected a containerlab file, with topology.nodes and topology.links")
         self.nodes = {node_name(name): node for name, node in nodes.items()}
         self.links = links
+        self.ignored: list[tuple[str, str]] = []  # (node, what)
 
-    def setting(self, name: str, key: str) -> str:
-        """As containerlab inherits it."""
+    def inherited(self, name: str, key: str) -> list[Tree]:
+        """From the node, its group, its kind and the defaults, in that order."""
         node = self.nodes[name]
         levels = [node, _at(self.topology, "groups", str(_at(node, "group")).lower())]
         levels += [] if key == "kind" else [_at(self.topology, "kinds", self.setting(name, "kind"))]
-        found = (_at(level, key) for level in (*levels, _at(self.topology, "defaults")))
-        return next((value.lower() for value in found if isinstance(value, Text)), "")
+        return [value for level in (*levels, _at(self.topology, "defaults")) if (value := _at(level, key))]
+
+    def setting(self, name: str, key: str) -> str:
+        return next((value.lower() for value in self.inherited(name, key) if isinstance(value, Text)), "")
 
     def is_switch(self, name: str) -> bool:
         if _HOST_WORDS.search(self.setting(name, "group")) or _HOST_WORDS.match(name):
@@ -52,18 +57,27 @@ class ClabFile:
 
     def config_files(self) -> dict[str, list[Path]]:
         """By node, the config_db.json and frr.conf that it starts with or binds."""
+        written = {node_name(name): name for link in self.links for name, _ in self.endpoints(link)}  # keeps the case
         found = {}
-        for name, node in self.nodes.items():
-            binds = _at(node, "binds")
-            texts = [_at(node, "startup-config"), *(binds if isinstance(binds, Items) else ())]
-            pairs = [text.split(":") for text in texts if isinstance(text, Text)]
-            paths = [
-                self.path.parent / pair[0]
-                for pair in pairs
-                if (pair[1].endswith(("config_db.json", "frr.conf")) if pair[1:] else pair[0].endswith(".json"))
+        for name in self.nodes:
+            binds = [bind for each in self.inherited(name, "binds") if isinstance(each, Items) for bind in each]
+            pairs = [(str(text), "") for text in self.inherited(name, "startup-config")[:1]]
+            pairs += [
+                (source, rest.partition(":")[0]) for source, _, rest in (str(bind).partition(":") for bind in binds)
             ]
+            paths = []
+            for source, target in pairs:
+                path = self.path.parent / source.replace("__clabNodeName__", written.get(name, name))
+                if target.endswith(_FILES) or (not target and source.endswith(".json")):
+                    paths.append(path)
+                elif target.startswith("/etc/") and os.path.isdir(path):  # noqa: PTH112
+                    paths += [path / file for file in _FILES if (path / file).exists()]
+                elif not target:
+                    self.ignored.append((name, "a startup-config that is no config_db.json"))
             if any(path.suffix == ".json" for path in paths):
                 found[name] = paths
+            elif paths:
+                self.ignored.append((name, "an frr.conf without a config_db.json"))
         return found
 
     def wiring(self, routings: Mapping[str, Routing]) -> Wiring:
@@ -74,7 +88,7 @@ class ClabFile:
         wiring = Wiring(switches={name: None for name in self.nodes if name in routings or self.is_switch(name)})
         seen: set[tuple[str, str]] = set()
         for link in self.links:
-            ends = self.endpoints(link)
+            ends = [(node_name(name), port) for name, port in self.endpoints(link)]
             if len(ends) != 2 or any(name not in self.nodes for name, _ in ends):
                 wiring.assume(self.path.name, "links that lead out of the lab are left out")
             elif not any(name in wiring.switches for name, _ in ends):
@@ -105,7 +119,7 @@ class ClabFile:
                 raise InputError(f"{end.place}: expected an endpoint such as leaf1:eth1")
             if node_name(name) not in (*self.nodes, *_OUTSIDE):
                 raise InputError(f"{end.place}: there is no node {name!r}; {suggest(name, self.nodes)}")
-            ends.append((node_name(name), str(port)))
+            ends.append((str(name), str(port)))
         return ends
 
 

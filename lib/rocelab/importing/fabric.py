@@ -38,8 +38,9 @@ class Imported:
 def import_fabric(topology: Sonic, tree: Table) -> tuple[Fabric, Imported]:
     clab = ClabFile(paths_from(tree["wiring"])[0]) if topology.wiring else None
     if topology.files or clab is None:
-        files = read_fabric_files(paths_from(tree["files"]))
+        files, skipped = read_fabric_files(paths_from(tree["files"]))
     else:
+        skipped = []
         files = {name: read_switch_files(paths, name) for name, paths in clab.config_files().items()}
     routings, filled_in, problems = {}, {}, Problems()
     for name, switch in files.items():
@@ -51,6 +52,8 @@ def import_fabric(topology: Sonic, tree: Table) -> tuple[Fabric, Imported]:
 
     wiring = clab.wiring(routings) if clab else from_neighbours(routings)
     unmodelled: dict[str, dict[str, None]] = {}
+    for name in skipped:
+        wiring.assume(name, "is no switch's whole config, and is left out")
     for name, routing in routings.items():
         for what in (*filled_in[name], *routing.database.assumed):
             wiring.assume(name, what)
@@ -73,6 +76,10 @@ def import_fabric(topology: Sonic, tree: Table) -> tuple[Fabric, Imported]:
             )
     for name in (name for name in files if name in fabric.nodes and files[name].frr_conf is not None):
         _take_routing(fabric, name, files[name])
+        for section in re.findall(r"^(bfd|vrf|pbr-map|segment-routing)\b", str(files[name].frr_conf), re.MULTILINE):
+            unmodelled.setdefault(f"frr.conf's {section}", {})[name] = None
+    for name, what in clab.ignored if clab else ():
+        unmodelled.setdefault(what, {})[name] = None
     return fabric, Imported(files, wiring.supplied, wiring.assumed, unmodelled)
 
 
@@ -82,6 +89,8 @@ def _take_routing(fabric: Fabric, name: str, files: SwitchFiles) -> None:
             f"{files.source}: its frr.conf has unnumbered BGP, which needs IPv6 and is not modelled; "
             "leave that file out, and numbered sessions are supplied"
         )
+    if other := re.search(r"^\s*router\s+(?!bgp\b)(\w+)", str(files.frr_conf), re.MULTILINE):
+        raise InputError(f"{files.source}: its frr.conf has router {other[1]}; only BGP and static routes are modelled")
     fabric.nodes[name].frr_conf = files.frr_conf
     fabric.needs_frr = fabric.needs_frr or f"{name} has its own frr.conf"
 
@@ -166,6 +175,9 @@ class _Builder:
             )
             if routing is None and name not in wiring.supplied:
                 wiring.assume(name, "has no file, so its addresses, BGP and QoS are generated")
+        asns_supplied = Counter(nodes[name].asn for name in wiring.supplied)
+        for name in (name for name in wiring.supplied if asns_supplied[nodes[name].asn] > 1):
+            wiring.assume(name, "share an AS, so the hosts behind one cannot reach those behind another")
         hosts = [far.end.node for _, far in self.cables if far.end.node not in wiring.switches]
         nodes |= {name: Node(name, "host") for name in sorted(hosts, key=natural)}
 
@@ -197,7 +209,7 @@ class _Builder:
                 own.address.ip,
                 self.speeds_mbps.get(near.end.node, DEFAULT_SPEED_MBPS),
                 units.parse_cable_ps(f"{min(told_m, 2_000_000)}m") or DEFAULT_DELAY_PS,
-                own.end.port,
+                own.end.port or self.name_port(own.end),
                 own.interface,
                 own.address.network.prefixlen,
                 to_host or self.has_session(own, other),
@@ -213,6 +225,16 @@ class _Builder:
             self.speeds_mbps.setdefault(far.end.node, speeds[0])
         return bool(written) and not is_stated
 
+    def name_port(self, end: End) -> str | None:
+        """A supplied switch's port has the name that its neighbour knows it by."""
+        node = self.fabric.nodes[end.node]
+        if not node.is_supplied:
+            return None
+        taken = {port.name for port in node.ports}
+        if end.label and is_interface_name(end.label) and end.label not in taken:
+            return end.label
+        return next(name for number in count(0, 4) if (name := f"Ethernet{number}") not in taken)
+
     def has_session(self, own: Addressed, other: Addressed) -> bool:
         name, far = own.end.node, self.fabric.nodes[other.end.node]
         routing = self.routings.get(name)
@@ -226,6 +248,8 @@ class _Builder:
             self.wiring.assume(name, "has no numbered BGP neighbours, so it speaks eBGP with each switch next to it")
         elif peer is None:
             cause = f"BGP_NEIGHBOR has no {other.address.ip}"
+        elif peer.local not in (None, *(str(address.ip) for address in routing.addresses.values())):
+            cause = f"its local_addr {peer.local} is on no interface"
         elif not peer.is_up:
             cause = "its admin_status is down"
         elif peer.asn not in (None, far.asn):

@@ -73,6 +73,7 @@ def read_switch_files(paths: Sequence[Path], login: str | None = None) -> Switch
     lookups = [file for file in files if file.suffix.lower() == ".ini"] or [file for file in nearby if file.is_file()]
     chips = [file for file in files if file.name == "chip.json"] or [*filter(Path.is_file, [folder / "chip.json"])]
     routing = [file for file in files if file.suffix.lower() == ".conf"]
+    routing += filter(Path.is_file, [folder / "frr.conf"] if documents[0].name == "config_db.json" else [])
     return SwitchFiles(
         login=login or str(metadata(data).get("hostname") or "switch1"),
         source=source,
@@ -86,28 +87,42 @@ def read_switch_files(paths: Sequence[Path], login: str | None = None) -> Switch
 def _files_in(path: Path) -> list[Path]:
     if not os.path.isdir(path):  # noqa: PTH112 (Path raises on a name that is too long)
         return [path]
-    if not (found := [path / name for name in _IN_A_FOLDER if (path / name).is_file()]):
+    found = [path / name for name in _IN_A_FOLDER if (path / name).is_file()]
+    if not any(file.name in _IN_A_FOLDER[:3] for file in found):
         raise InputError(f"{path}: the folder holds no config_db.json")
     return found
 
 
-def switches_in(folder: Path) -> dict[str, Path]:
-    """By name: each NAME/config_db.json, or else each NAME.json, as the path that reads it."""
+def switches_in(folder: Path) -> tuple[dict[str, Path], list[str]]:
+    """By name, each NAME/config_db.json and NAME.json, as the path that reads it; and the other JSON files."""
     found = {path.parent.name: path.parent for path in folder.glob("*/config_db.json")}
-    if not found and not (folder / "config_db.json").exists():
-        stems = {re.sub(r"[-_.]config_db$", "", path.stem): path for path in folder.glob("*.json")}
-        found = {stem: path for stem, path in stems.items() if not stem.startswith(".") and stem != "chip"}
+    skipped = []
+    for path in sorted(folder.glob("[!.]*.json")) if found or not (folder / "config_db.json").exists() else ():
+        if not _is_whole(path):
+            skipped.append(path.name)
+        elif (other := found.setdefault(re.sub(r"[-_.]config_db$", "", path.stem), path)) != path:
+            raise InputError(f"{path}: has the same name as {other}; rename one")
+        if len(found) > MAX_SWITCHES:
+            break
     if len(found) > MAX_SWITCHES:
         raise InputError(f"{folder}: holds more than the limit of {MAX_SWITCHES:,} switches")
-    return {name: found[name] for name in sorted(found, key=natural)}
+    return {name: found[name] for name in sorted(found, key=natural)}, skipped
 
 
-def read_fabric_files(paths: Sequence[Path]) -> dict[str, SwitchFiles]:
-    """By node: the switches of a folder, or the one switch that the paths describe."""
-    found = switches_in(paths[0]) if len(paths) == 1 and os.path.isdir(paths[0]) else {}  # noqa: PTH112
+def _is_whole(path: Path) -> bool:
+    """A patch or a fragment may lie beside the switches' files."""
+    text = read_text(path, MAX_FILE_BYTES)
+    data = {} if text.lstrip().startswith("[") else nested(parse_json(text, str(path)), str(path))
+    return any("lanes" in port for port in entries(data, "PORT").values())
+
+
+def read_fabric_files(paths: Sequence[Path]) -> tuple[dict[str, SwitchFiles], list[str]]:
+    """By node: the switches of a folder, or the one switch that the paths describe. Also the files left out."""
+    is_folder = len(paths) == 1 and os.path.isdir(paths[0])  # noqa: PTH112
+    found, skipped = switches_in(paths[0]) if is_folder else ({}, [])
     switches = [read_switch_files([path], login) for login, path in found.items()] or [read_switch_files(paths)]
     by_node: dict[str, SwitchFiles] = {}
     for switch in switches:
         if (other := by_node.setdefault(node_name(switch.login), switch)) is not switch:
             raise InputError(f"{switch.source}: has the same name as {other.source}; rename one")
-    return by_node
+    return by_node, skipped if found else []

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from itertools import count
+
 from rocelab import units
+from rocelab.errors import InputError
 from rocelab.fabric.model import Fabric, Node, Port
 from rocelab.importing.files import SwitchFiles
 from rocelab.rendering.config_db import identity_tables, port_entry
@@ -22,6 +25,8 @@ class Donor:
         self.data, _ = documents.with_ports(files.data, speed_mbps)
         self.routing = Routing(self.data, files.source)
         self.ports = entries(self.data, "PORT")
+        if not self.ports:
+            raise InputError(f"{files.source}: names no port, so it has no QoS to take; add the switch's other files")
         self.told = told_cables(self.data)
         self.rows: dict[str, list[tuple[str, str, Document]]] = {name: [] for name in sorted(self.ports, key=natural)}
         for table in _BY_PORT:
@@ -35,23 +40,20 @@ class Donor:
         self.uplinks = {name for name in self.in_use if self.routing.peers_on(name)}
 
     def likeness(self, name: str, port: Port, to_host: bool) -> tuple[int, ...]:
-        """Higher for a better match: a port in full use, of the same speed and role, for a cable no shorter."""
+        """Higher for a better match: a port that is up, of the same role and speed, for a cable no shorter."""
         spare_m = (metres(self.told.get(name)) or 0) - units.cable_metres(port.delay_ps)
         return (
-            name in self.lossless,
-            len(self.tables[name]),
             self.ports[name].get("admin_status") == "up",
+            (name not in self.uplinks) == to_host,
+            len(self.tables[name]),  # fragments may describe different ports
             str(self.ports[name].get("speed")) == str(port.speed_mbps),
             spare_m >= 0,
-            not self.uplinks or (name not in self.uplinks) == to_host,
             -abs(spare_m),
+            name in self.lossless,
         )
 
-    def left_out(self) -> list[str]:
-        return [name for name in self.data if name not in _NOT_COPIED and not any(word in name for word in _QOS_WORDS)]
-
-    def config_db(self, fabric: Fabric, switch: Node, asic: str) -> Document:
-        """The donor's other ports stay, with no cable, since they reserve buffer on the real switch too."""
+    def models(self, fabric: Fabric, switch: Node) -> list[str]:
+        """For each port of the switch, the donor's port that it copies."""
         best: dict[tuple[int, int, bool], str] = {}
         chosen = []
         for port in switch.ports:
@@ -59,7 +61,14 @@ class Donor:
             if (kind := (port.speed_mbps, port.delay_ps, to_host)) not in best:
                 best[kind] = max(self.in_use, key=lambda name: self.likeness(name, port, to_host))
             chosen.append(best[kind])
-        spare = list(self.in_use)
+        return chosen
+
+    def left_out(self) -> list[str]:
+        return [name for name in self.data if name not in _NOT_COPIED and not any(word in name for word in _QOS_WORDS)]
+
+    def config_db(self, fabric: Fabric, switch: Node, asic: str) -> Document:
+        """The donor's other ports stay, with no cable, since they reserve buffer on the real switch too."""
+        chosen, spare = self.models(fabric, switch), list(self.in_use)
         for name in chosen[: len(spare)]:
             spare.remove(next((other for other in spare if self.told.get(other) == self.told.get(name)), spare[0]))
 
@@ -76,8 +85,10 @@ class Donor:
             }:
                 data[table] = special
         cables = {}
+        free_names = (name for number in count(0, 4) if (name := f"Ethernet{number}") not in data["PORT"])
         for index, name in enumerate(chosen + spare):
-            own, wired = f"Ethernet{4 * index}", switch.ports[index : index + 1]
+            wired = switch.ports[index : index + 1]
+            own = wired[0].name if wired else next(free_names)
             lanes = str(self.ports[name].get("lanes", ",,,")).count(",") + 1
             data["PORT"][own] = port_entry(index, wired[0].speed_mbps if wired else self.ports[name]["speed"], 9100)
             data["PORT"][own] |= {"lanes": ",".join(str(16 * index + lane + 1) for lane in range(lanes))}

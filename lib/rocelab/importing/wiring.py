@@ -17,6 +17,7 @@ from rocelab.sonic.read_routing import Routing
 class End(NamedTuple):
     node: str
     port: str | None = None  # known only on a switch that has a file
+    label: str = ""  # on any other node, what its neighbour calls the port
 
 
 @dataclass
@@ -98,7 +99,7 @@ class _Finder:
         if near not in self.far_ends:
             kind = routing.neighbour_types.get(far_name.lower(), "")
             routes = "Router" in kind or (kind != "Server" and self.has_peer(near, far.node))
-            self.join(near, self.supply(far.node, near) if name is None and routes else far)
+            self.join(near, self.supply(far.node, near)._replace(label=far_port) if name is None and routes else far)
 
     def has_peer(self, near: End, far_name: str) -> bool:
         routing, port = self.routings[near.node], str(near.port)

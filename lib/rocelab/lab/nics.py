@@ -56,5 +56,6 @@ def nic_settings(spec: NicSpec, port: Port) -> NicSettings:
         ack_every_packets=spec.ack_every,
         ack_timeout_ps=_TIMEOUT_UNIT_PS << spec.timeout if spec.timeout else None,
         retry_count=spec.retry_count,
+        reorder_ps=spec.reorder_ps or 0,
         receive_mbps=spec.rx_rate_mbps,
     )

@@ -78,11 +78,14 @@ class Setup:
         return [f"{nodes}: {', '.join(texts)}" for nodes, texts in by_nodes.items()]
 
     @property
+    def all_remarks(self) -> list[str]:
+        found = self._gathered(self.remarks, lambda switch: switch.reading.remarks)
+        return [f"{nodes}: {text}" for text, nodes in found.items()]
+
+    @property
     def notes(self) -> list[str]:
-        found = self._gathered(
-            self.remarks, lambda switch: (*switch.reading.remarks, *map(str, switch.reading.defects))
-        )
-        notes = [f"{nodes}: {text}" for text, nodes in found.items()]
+        defects = self._gathered({}, lambda switch: map(str, switch.reading.defects))
+        notes = self.all_remarks + [f"{nodes}: {text}" for text, nodes in defects.items()]
         notes += [f"assumed for {text}" for text in self.assumed]
         return notes + [f"not modelled on {text}" for text in self.unmodelled]
 

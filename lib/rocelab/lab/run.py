@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from rocelab.engine._core import Engine
 from rocelab.engine.records import Stop
+from rocelab.engine.settings import DetourSettings
 from rocelab.fabric.model import Fabric
 from rocelab.fabric.routes import Routes, own_addresses
 from rocelab.lab.faults import LinkFault
@@ -32,6 +33,12 @@ def build_engine(fabric: Fabric, setup: Setup, seed: int) -> Engine:
         engine.connect(port.number, port.number + 1, port.speed_mbps, port.delay_ps)
     for name, switch in setup.switches.items():
         engine.configure_switch(numbers[name], switch.reading.settings)
+    if any(switch.chip.routing != "minimal" for switch in setup.switches.values()):
+        addresses = tuple(int(router.announced[-1].network_address) for router in fabric.switches)
+        size = len(addresses) // fabric.switches[-1].group
+        for router in fabric.switches:
+            policy = setup.switches[router.name].chip.routing
+            engine.set_detours(numbers[router.name], DetourSettings(policy, router.group, size, addresses))
     for name, nic in setup.nics.items():
         engine.configure_nic(numbers[name], nic)
     return engine

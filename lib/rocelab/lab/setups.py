@@ -16,8 +16,10 @@ from rocelab.spec.nic import NicSpec
 from rocelab.spec.qos import PfcSpec
 from rocelab.spec.sources import without_defaults
 from rocelab.spec.tree import Table, Tree, merge, table_at
+from rocelab.units import PS_PER_MS
 
 _SpecT = TypeVar("_SpecT", SwitchSpec, NicSpec)
+REORDER_PS = 5 * PS_PER_MS  # longer than a detour waits behind pauses, and far shorter than an ACK timeout
 SWITCH_KEYS = {field.alias or key for key, field in SwitchSpec.model_fields.items()}
 
 
@@ -37,6 +39,11 @@ def make_setup(name: str, config: Config, tree: Table, fabric: Fabric, imported:
         found: list[str] = []
         with problems:
             switches[switch.name] = maker.make(switch, *specs[switch.name], found)
+            chip, (spec, _) = switches[switch.name].chip, specs[switch.name]
+            if not switch.group and (chip.routing != "minimal" or spec.channels):
+                problems.add(f"{tree.place}: config: channels and chip.routing are for a Dragonfly; remove them")
+            elif spec.channels and switches[switch.name].origin in ("file", "tier"):
+                problems.add(f"{tree.place}: config: channels cannot be laid onto a switch's own file; edit its maps")
         for note in found:
             remarks.setdefault(note, {})[switch.name] = None
     problems.check()
@@ -70,6 +77,7 @@ def nic_specs(
         table_at([item for item in tree.items() if item[0] == "pfc"], tree.place),
         tree.get("nic", table_at((), tree.place)),
     )
+    reorders = any(switch.chip.routing != "minimal" for switch in switches.values())
     specs = {}
     followers: dict[str, None] = {}
     for name, (spec, written) in _overridden(NicSpec, own, tree, "hosts", fabric.hosts).items():
@@ -80,6 +88,11 @@ def nic_specs(
             matching = {"pfc": PfcSpec(priorities=tuple(sorted(port.sends_pause))), "dscp2prio": _priorities(port)}
             if changes := {key: value for key, value in matching.items() if key not in written}:
                 spec, followers[name] = spec.model_copy(update=changes), None
+        if fabric.is_dragonfly and port.class_to_dscp and spec.pfc:  # packets come in on any of the channels
+            priorities = tuple(sorted({*spec.pfc.priorities, *port.sends_pause}))
+            spec = spec.model_copy(update={"pfc": PfcSpec(priorities=priorities)})
+        if spec.reorder_ps is None and reorders:
+            spec = spec.model_copy(update={"reorder_ps": REORDER_PS})
         specs[name] = spec
     return specs, followers
 

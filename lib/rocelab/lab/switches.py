@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import os
+import glob
 from dataclasses import replace
 from pathlib import Path
 
 from rocelab.errors import InputError
 from rocelab.fabric.model import Fabric, Node
 from rocelab.importing.fabric import Imported
-from rocelab.importing.files import SwitchFiles, read_switch_files
+from rocelab.importing.files import SwitchFiles, node_name, read_switch_files
 from rocelab.importing.tier import Donor
 from rocelab.lab.plan import Origin, SwitchSetup
 from rocelab.rendering.config_db import config_db, routing_tables
 from rocelab.rendering.text import frr_commands, frr_conf
-from rocelab.sonic.buffer_manager import managed
+from rocelab.sonic.buffer_manager import Lookup, managed
 from rocelab.sonic.chips import Chip
 from rocelab.sonic.documents import Document, metadata
 from rocelab.sonic.edits import EDITING_KEYS, edited
@@ -30,14 +30,16 @@ class SwitchMaker:
         self.fabric = fabric
         self.imported = imported
         self.config = config
-        self.folder = _config_folder(config, fabric)
+        written = config.get("config_db")
+        self.folder = path_from(written) if isinstance(written, Text) else None
+        self.rendered = _rendered(written, fabric) if isinstance(written, Text) else {}
         self.donors: dict[tuple[Path, ...] | str, tuple[SwitchFiles, Donor]] = {}
 
     def make(self, switch: Node, spec: SwitchSpec, written: Table, notes: list[str]) -> SwitchSetup:
         """`written` is the part of `spec` that is no default."""
         name, imported = switch.name, self.imported
-        if self.folder and (self.folder / name / "config_db.json").exists():
-            return self.from_rendering(switch, spec, written, self.folder / name, notes)
+        if name in self.rendered:
+            return self.from_rendering(switch, spec, written, self.rendered[name], notes)
         notes += [f"has no config_db.json in {self.folder}, so it runs as the lab gives it"] if self.folder else []
         if name in imported.files:
             notes += ["qos_from has no effect, since it has a file of its own"] if spec.qos_from else []
@@ -69,10 +71,11 @@ class SwitchMaker:
             setup = replace(_loaded(files, data, chip, switch, "tier"), login=switch.name)
             if not switch.is_supplied:
                 left_out = f", and not its {', '.join(donor.left_out())}" if donor.left_out() else ""
-                notes.append(f"takes the QoS of {files.source}{left_out}")
+                models = ", ".join(dict.fromkeys(donor.models(self.fabric, switch)))
+                notes.append(f"takes the QoS of {files.source} (ports as its {models}){left_out}")
         if keys := [key for key in EDITING_KEYS if key in written]:
             notes.append(f"the config's {', '.join(keys)} is laid over the file")
-            data = laid_over(setup.config_db, switch, written, spec)
+            data = laid_over(setup.config_db, switch, written, spec, setup.lookup)
             setup = setup.changed_to(data, f"{setup.source}, with {written.place}", switch)
         return replace(setup, assumed=(guess,) if guess else ())
 
@@ -99,9 +102,9 @@ class SwitchMaker:
         return setup
 
 
-def laid_over(data: Document, switch: Node, written: Table, spec: SwitchSpec) -> Document:
+def laid_over(data: Document, switch: Node, written: Table, spec: SwitchSpec, lookup: Lookup | None) -> Document:
     try:
-        return edited(data, written, spec, [port.name for port in switch.ports])
+        return edited(data, written, spec, [port.name for port in switch.ports], lookup)
     except ValueError as error:
         raise InputError(f"{written.place}: {error}") from None
 
@@ -120,14 +123,14 @@ def _chip(files: SwitchFiles, spec: SwitchSpec, written: Table) -> tuple[Chip, s
     return chip if files.chip else replace(chip, **spec.chip.model_dump(exclude_none=True)), guess
 
 
-def _config_folder(tree: Table, fabric: Fabric) -> Path | None:
-    written = tree.get("config_db")
-    if not isinstance(written, Text):
-        return None
+def _rendered(written: Text, fabric: Fabric) -> dict[str, Path]:
+    """By switch, its folder under `config_db`."""
     folder = path_from(written)
-    if not any(os.path.exists(folder / switch.name / "config_db.json") for switch in fabric.switches):  # noqa: PTH110
+    paths = glob.glob(f"{glob.escape(str(folder))}/*/config_db.json")  # noqa: PTH207 (Path raises on a long name)
+    found = {node_name(Path(path).parent.name): Path(path).parent for path in sorted(paths)}
+    if not any(switch.name in found for switch in fabric.switches):
         raise InputError(
             f"{written.place}: config.config_db: found no {folder / fabric.switches[0].name / 'config_db.json'} "
             "nor another switch's; name a folder as `rocelab render` writes it"
         )
-    return folder
+    return found

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rocelab import units
 from rocelab.errors import InputError, suggest
-from rocelab.fabric.model import Fabric, select
+from rocelab.fabric.model import Fabric, select, show_nodes
 from rocelab.importing.files import node_name, read_switch_files, switches_in
 from rocelab.importing.tier import Donor
 from rocelab.lab.loading import LoadedLab, make_fabric
@@ -23,7 +23,6 @@ from rocelab.sonic.buffer_manager import managed
 from rocelab.sonic.database import MAX_FILE_BYTES, parse_json
 from rocelab.sonic.documents import Document, entries, metadata
 from rocelab.sonic.patching import apply_patch
-from rocelab.sonic.secrets import scrub
 from rocelab.spec.config import Config
 from rocelab.spec.fields import validate
 from rocelab.spec.sources import defaults, resolve, shipped, without_defaults
@@ -78,6 +77,8 @@ class _Applier:
             self.from_patch(text)
         else:
             self.from_document(documents.nested(parse_json(text, str(path)), str(path)))
+        if self.is_for_some and not self.change.intended and self.is_unchanged():
+            raise InputError(f"{path}: changes nothing on {show_nodes(self.chosen)}; name the switches that it is for")
         self.follow_with_supplied()
         self.follow_told_cables()
         nics = {host.name: nic_settings(self.nic_specs[host.name], host.ports[0]) for host in self.fabric.hosts}
@@ -86,6 +87,10 @@ class _Applier:
         )
         self.change.after = State(self.fabric, setup)
         return self.change
+
+    def is_unchanged(self) -> bool:
+        before = self.before.switches, self.before.nic_specs, self.lab.plan.fabric
+        return (self.switches, self.nic_specs, self.fabric) == before and not self.change.unmodelled
 
     def set(self, name: str, data: Document) -> None:
         before = self.before.switches[name]
@@ -100,7 +105,7 @@ class _Applier:
                 patched = apply_patch(data, text, f"{self.path}, on {name}")
             except InputError as error:
                 hint = "; if the patch is for some switches only, name them with --switch" * (len(self.chosen) > 1)
-                raise InputError(scrub(str(error), data) + hint) from None
+                raise InputError(str(error) + hint) from None
             self.set(name, patched)
 
     def from_document(self, data: Document) -> None:
@@ -128,7 +133,7 @@ class _Applier:
                 before = self.before.switches[node.name]
                 laid = Donor(files, node.ports[0].speed_mbps).config_db(self.fabric, node, before.chip.asic)
                 spec, written = switch_specs(self.lab.config, self.fabric)[node.name]
-                self.set(node.name, laid_over(managed(laid, before.lookup), node, written, spec))
+                self.set(node.name, laid_over(managed(laid, before.lookup), node, written, spec, before.lookup))
         else:
             raise InputError(
                 f"{self.path}: is one switch's whole config, and its hostname is no switch's; add --switch NAME"
@@ -140,7 +145,7 @@ class _Applier:
         self.set(name, managed(documents.with_ports(documents.migrated(data), speed_mbps)[0], before.lookup))
 
     def from_folder(self) -> None:
-        if not (found := switches_in(self.path)):
+        if not (found := switches_in(self.path)[0]):
             raise InputError(f"{self.path}: expected a NAME/config_db.json or NAME.json for each switch to change")
         for login, path in found.items():
             if (name := node_name(login)) not in self.switches:
@@ -203,7 +208,7 @@ class _Applier:
                 if remade[name].config_db != before.config_db:
                     self.change.intended[name] = remade[name].config_db
             else:
-                self.set(name, laid_over(before.config_db, self.fabric.nodes[name], own, specs[name][0]))
+                self.set(name, laid_over(before.config_db, self.fabric.nodes[name], own, specs[name][0], before.lookup))
 
     def follow_with_supplied(self) -> None:
         """A stand-in is configured like its neighbour. A change for the whole fabric must not end at the stand-ins."""

@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from rocelab.checking.findings import by_place, show_places
+from rocelab.fabric.model import Node
 from rocelab.lab.plan import SwitchSetup
 from rocelab.rehearsing.change import State
+from rocelab.rehearsing.idle import matters
 from rocelab.sonic.buffer_manager import is_dynamic, lossless_ports, profile_name
 from rocelab.sonic.documents import NOT_PORTS, PORT_TABLES, Document, entries
 from rocelab.sonic.read_routing import ROUTING_TABLES
@@ -63,6 +65,7 @@ def differences(before: State, after: State) -> list[dict[str, Any]]:
         if node.is_supplied or sides[0].config_db == sides[1].config_db:
             continue
         in_use = set().union(*(fields_in_use(side.config_db, side.chip, node.ports) for side in sides))
+        modelled: dict[tuple[str, str | None, str | None], list[Leaf]] = {}
         for leaf, old, new in _changed(sides[0].config_db, sides[1].config_db):
             table, key, field = leaf
             if table == "CABLE_LENGTH":
@@ -74,7 +77,14 @@ def differences(before: State, after: State) -> list[dict[str, Any]]:
                 what, port = (f"{table}|{key} {field}".strip("| "), old, new), ""
             found.append((what, node.name, port))
             status = _status(leaf, leaf in in_use, old is None or new is None, *sides)
-            statuses[what] = min(status, statuses.get(what, status), key=STATUSES.index)
+            if status == "modelled":
+                modelled.setdefault(what, []).append(leaf)
+            else:
+                statuses[what] = min(status, statuses.get(what, status), key=STATUSES.index)
+        for what, leaves in modelled.items():
+            if statuses.get(what) != "modelled":
+                has_effect = _recables(node, after, leaves) or matters(node, *sides, leaves)
+                statuses[what] = "modelled" if has_effect else "unused"
     return [
         dict(zip(("setting", "before", "after"), what, strict=True))
         | {"place": show_places(places), "status": statuses[what]}
@@ -82,10 +92,22 @@ def differences(before: State, after: State) -> list[dict[str, Any]]:
     ]
 
 
+def _recables(node: Node, after: State, leaves: list[Leaf]) -> bool:
+    names = {field for table, _, field in leaves if table == "CABLE_LENGTH"}
+    return any(port.name in names and port.delay_ps != after.fabric.ports[port.number].delay_ps for port in node.ports)
+
+
 def _status(leaf: Leaf, is_read: bool, is_new_or_gone: bool, before: SwitchSetup, after: SwitchSetup) -> str:
     table, _, field = leaf
     if _WITHOUT_EFFECT.fullmatch(field) or (field == "hwsku" and before.chip != after.chip):
         return "no effect"
+    if (
+        table == "FLEX_COUNTER_TABLE"
+        and is_read
+        and is_new_or_gone
+        and before.reading.settings != after.reading.settings
+    ):
+        return "no effect"  # it comes and goes with the watchdog's own entries
     if table == "CABLE_LENGTH":
         speed, cable, _ = lossless_ports(after.config_db).get(field, ("", "", ""))
         is_known = after.lookup is not None or profile_name(speed, cable) in entries(after.config_db, "BUFFER_PROFILE")

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from rocelab import units
 from rocelab.checking.findings import show_numbers
-from rocelab.checking.view import ROCE_IP_HEADER_BYTES
+from rocelab.checking.view import ROCE_IP_HEADER_BYTES, SwitchView
 from rocelab.engine.settings import PRIORITIES, AccountSettings, DcqcnSettings, PortSettings, WredSettings
 from rocelab.fabric.model import Node, Port
 from rocelab.rehearsing.change import State
@@ -31,11 +31,13 @@ NEEDS = {
     "oversize": "no packet is large enough to tell",
     "cnp": "no CNP was sent",
     "timeout": "no ACK timed out",
+    "detour": "no packet took a detour",
     "fault": "no link failed",
 }
 """By kind of fact, what to say in its absence."""
 
 _NOTICEABLE_POOL_SHARE = 0.05  # a pool that grows or shrinks less is a side effect of other changes
+_QUEUE_BINDINGS = {"ECN": ("QUEUE", "wred_profile"), "scheduler": ("QUEUE", "scheduler")}
 _BACKLOG_BYTES = 20_000
 _DROP_FACTS = {"ingress_limit": "limit", "headroom_full": "headroom", "egress_limit": "queue_limit", "wred": "marks"}
 _NIC_FACTS = {"timeout": "timeout", "retry_count": "timeout", "cc": "traffic", "ecn_capable": "cnp"}
@@ -62,7 +64,7 @@ class Spot:
 
 
 def facts_of(run: dict[str, Any], nic_specs: dict[str, NicSpec]) -> set[Fact]:
-    found: set[Fact] = set()
+    found: set[Fact] = {("detour", "", "", 0)} if run["totals"]["detours"] else set()
     for name, node in run["nodes"].items():
         for label, port in node["ports"].items():
             found |= {(what, name, label, index) for what, index in _port_facts(port)}
@@ -118,6 +120,7 @@ class _Comparer:
         nics = [nic for state in (before, after) for nic in state.setup.nic_specs.values()]
         self.dscps = list(dict.fromkeys([*(nic.dscp for nic in nics), *range(64)]))  # the NICs' own first
         self.packet_bytes = max((nic.mtu_bytes for nic in nics), default=0) + ROCE_IP_HEADER_BYTES
+        self.views: dict[str, list[SwitchView]] = {}
         self.toggled_links = before.setup.down_links ^ after.setup.down_links
         self.unused_links = before.setup.down_links & after.setup.down_links
 
@@ -150,7 +153,10 @@ class _Comparer:
     def switch(self, node: Node) -> Iterator[tuple[Effect, Spot]]:
         sides = [state.setup.switches[node.name] for state in (self.before, self.after)]
         old, new = (side.reading.settings for side in sides)
-        if sides[0].chip != sides[1].chip:
+        if sides[0].chip.routing != sides[1].chip.routing:
+            spot = Spot(node.name, "", (("detour", "", "", 0),))
+            yield Effect("routing", sides[0].chip.routing, sides[1].chip.routing, "detour"), spot
+        if replace(sides[0].chip, routing="") != replace(sides[1].chip, routing=""):
             facts = tuple((what, node.name, "", 0) for what in ("limit", "queue_limit", "marks"))
             yield Effect("chip", sides[0].chip.asic, sides[1].chip.asic, "limit"), Spot(node.name, "", facts)
         for port in (port for port in node.ports if port.link not in self.unused_links):
@@ -179,7 +185,7 @@ class _Comparer:
         groups: dict[int, int] = {}
         queues: dict[int, int] = {}
         for dscp in self.dscps:
-            ways = [f"group {side.group_of(dscp)}, queue {side.queue_of(dscp)}" for side in (old, new)]
+            ways = [_show_way(side, dscp) for side in (old, new)]
             if ways[0] != ways[1]:
                 moved.setdefault((ways[0], ways[1]), []).append(dscp)
             for side in (old, new):
@@ -193,12 +199,34 @@ class _Comparer:
             if modes[0] != modes[1] and dscp_in is not None:
                 yield Effect("PFC", modes[0], modes[1], "pause"), [priority], dscp_in
         for index, dscp in groups.items():
-            if old.pausing(dscp) or not new.pausing(dscp) or old.groups[index] != new.groups[index]:
-                yield from (
-                    (e, [index], dscp) for e in self.account(port, "ingress", old.groups[index], new.groups[index])
-                )
+            for effect in self.account(port, "ingress", old.groups[index], new.groups[index]):
+                yield self.scoped(effect, port, ("BUFFER_PG", "profile"), index, groups), [index], dscp
         for index, dscp in queues.items():
-            yield from ((effect, [index], dscp) for effect in self.queue(port, index, old, new))
+            for effect in self.queue(port, index, old, new):
+                binding = _QUEUE_BINDINGS.get(effect.setting, ("BUFFER_QUEUE", "profile"))
+                yield self.scoped(effect, port, binding, index, queues), [index], dscp
+
+    def scoped(
+        self, effect: Effect, port: Port, binding: tuple[str, str], index: int, indexes: Iterable[int]
+    ) -> Effect:
+        """One class vouches for another only if the two share the entry that was changed."""
+        if effect.need == "storm" or effect.before == "its size":  # of the whole port or pool
+            return effect
+        if port.node not in self.views:
+            node = self.before.fabric.nodes[port.node]
+            self.views[port.node] = [
+                SwitchView(node, state.setup.switches[node.name]) for state in (self.before, self.after)
+            ]
+
+        def names(each: int) -> list[str | None]:
+            return [
+                view.bindings.get((binding[0], port.name, each), {}).get(binding[1]) for view in self.views[port.node]
+            ]
+
+        sharing = show_numbers(each for each in indexes if names(each) == names(index))
+        return replace(
+            effect, setting=f"{effect.setting}, {'group' if binding[0] == 'BUFFER_PG' else 'queue'} {sharing}"
+        )
 
     def queue(self, port: Port, index: int, old: PortSettings, new: PortSettings) -> Iterator[Effect]:
         was, now = old.queues[index], new.queues[index]
@@ -246,6 +274,12 @@ _ACCOUNT_VALUES: dict[str, Callable[[AccountSettings], str]] = {
     "xon": lambda account: f"{account.xon_bytes:,} B, offset {account.xon_offset_bytes}",
     "pool": lambda account: account.pool,
 }
+
+
+def _show_way(port: PortSettings, dscp: int) -> str:
+    traffic_class = port.dscp_to_class[dscp]
+    remarked = "" if port.class_to_dscp is None else f", as DSCP {port.class_to_dscp[traffic_class]}"
+    return f"group {port.group_of(dscp)}, queue {port.class_to_queue[traffic_class]}{remarked}"
 
 
 def _pfc_mode(port: PortSettings, priority: int) -> str:

@@ -123,6 +123,12 @@ class _Comparison:
             stuck = [trial for trial in sides[1] if not all(trial.times_us[job] for job in finishers)]
             # Where packets are lost anyway, a job may well run out of luck on one seed.
             stuck = stuck if name in self.pairs and (is_lossless or 2 * len(stuck) > len(pairs)) else []
+            losers = {job for trial in sides[0] for job in trial.losers}
+            usual = [
+                job
+                for job in finishers
+                if job not in losers and 2 * sum(job in t.losers for t in sides[1]) > len(pairs)
+            ]
             for trial in sorted(sides[1], key=lambda trial: -trial.counts["drops"]):
                 if trial.deadlocks and not any(other.deadlocks for other in sides[0]):
                     yield name, trial.pauses
@@ -130,6 +136,11 @@ class _Comparison:
                     yield name, f"{trial.ending} {trial.loss if trial.drop_reasons else trial.pauses}"
                 elif is_lossless and trial.drop_reasons - known:
                     yield name, trial.loss
+                elif name in self.pairs and "headroom_full" in trial.drop_reasons - known:
+                    job = next((job for job in trial.losers if job not in losers), None)
+                    yield name, f"Headroom ran out{f', and {job} lost {trial.losers[job]:,} packets' if job else ''}."
+                elif name in self.pairs and (job := next((job for job in usual if job in trial.losers), None)):
+                    yield name, f"{job} lost {trial.losers[job]:,} packets."
 
     def why(self, metric: Metric) -> str:
         key = "drops" if metric.name == "drops" else "paused_us"

@@ -57,6 +57,7 @@ class Step:
     name: str
     login: str
     patch: Patch
+    inverse: Patch
     start: dict[str, str]  # fingerprints
     end: dict[str, str]
 
@@ -68,15 +69,19 @@ def read_record(path: Path, rollback: bool) -> tuple[dict[str, Any], list[Step]]
         raise InputError(f"{path}: is no rehearsal; name the folder that `rocelab rehearse` wrote")
     if data.get("format") != FORMAT:
         raise InputError(f"{path}: has format {data.get('format')}, and this rocelab reads {FORMAT}; upgrade it")
-    direction, start, end = ("rollback", "after", "before") if rollback else ("forward", "before", "after")
+    directions, start, end = (DIRECTIONS[::-1], "after", "before") if rollback else (DIRECTIONS, "before", "after")
     steps = []
     try:
         for name, switch in data["switches"].items():
-            file = patch_path(path.parent, name, direction)
-            patch = json.loads(read_text(file, MAX_FILE_BYTES))
-            if _patch_digest(patch) != switch[direction]:
-                raise InputError(f"{file}: is not the patch that was rehearsed; rehearse it with --change")
-            steps.append(Step(name, str(switch["login"]), patch, dict(switch[start]), dict(switch[end])))
+            patches = []
+            for direction in directions:
+                file = patch_path(path.parent, name, direction)
+                patches.append(json.loads(read_text(file, MAX_FILE_BYTES)))
+                if _patch_digest(patches[-1]) != switch[direction]:
+                    raise InputError(f"{file}: is not the patch that was rehearsed; rehearse it with --change")
+            steps.append(
+                Step(name, str(switch["login"]), patches[0], patches[1], dict(switch[start]), dict(switch[end]))
+            )
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError, jsonpatch.JsonPointerException):
         raise InputError(f"{path}: it or a patch beside it is damaged; rehearse again") from None
     return data, steps[::-1] if rollback else steps

@@ -99,8 +99,14 @@ def rehearse_change(plan: Plan, change: Change, options: Options, watcher: Watch
 
 
 def _only_in(these: list[Found], those: list[Found]) -> list[Found]:
-    known = {(mistake.code, mistake.severity, node, port or mistake.setting) for mistake, node, port in those}
-    return [(m, node, port) for m, node, port in these if (m.code, m.severity, node, port or m.setting) not in known]
+    def key(found: Found) -> tuple[str, ...]:
+        """Headroom that was short before counts again if its figures have changed."""
+        mistake, node, port = found
+        figures = mistake.problem if (mistake.code, mistake.severity) == ("headroom-short", "error") else ""
+        return mistake.code, mistake.severity, node, port or mistake.setting, figures
+
+    known = set(map(key, those))
+    return [found for found in these if key(found) not in known]
 
 
 def _tried(
@@ -132,7 +138,7 @@ def _gaps(changed: list[dict[str, Any]], settings: list[dict[str, Any]], change:
         elif difference["status"] == "not modelled":
             gaps.append(f"{difference['setting']} is not modelled")
         elif difference["status"] == "unused":
-            gaps.append(f"{difference['setting']} is not used by any port of the lab")
+            gaps.append(f"{difference['setting']} alters nothing that traffic in this lab can reach")
     hint = " (--stress adds traffic that aims at it)" if may_stress else ""
     gaps += [
         f"{each['setting']} ({each['before']} to {each['after']}) was never exercised: {each['why_not']}{hint}"

@@ -23,6 +23,7 @@ class Trial:
     counts: dict[str, float]
     times_us: dict[str, float | None]  # by workload; None if it never finished
     drop_reasons: frozenset[str]
+    losers: dict[str, int]  # by workload that lost packets, how many
     deadlocks: bool
     ending: str
     loss: str
@@ -76,6 +77,7 @@ class Trials:
             counts,
             {name: workload["time_us"] for name, workload in found["workloads"].items()},
             frozenset(drop["reason"] for drop in drops),
+            {name: each["drops"] for name, each in found["workloads"].items() if each["drops"] and not is_stuck},
             bool(found["deadlocks"]),
             explain_ending(found),
             explain_loss(found),

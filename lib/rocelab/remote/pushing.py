@@ -4,25 +4,20 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import jsonpatch
-
 from rocelab.errors import InputError, MachineError, RocelabError
 from rocelab.fabric.model import show_nodes
 from rocelab.rehearsing.record import Step
-from rocelab.remote.connection import Access, ConnectionLost
+from rocelab.remote.connection import Access
 from rocelab.remote.switch import Counters, Switch, on_each
-from rocelab.sonic.documents import Document, migrated
-from rocelab.sonic.patching import fingerprints
+from rocelab.remote.target import Target
 
 FORMAT = 1
-RECONNECT_WAITS_S = (0, 1, 2, 4, 8)
 _T = TypeVar("_T")
-# SONiC's buffer manager writes to the second pair when one of the first changes.
-_MANAGER_READS, _MANAGER_WRITES = {"PORT", "PORT_QOS_MAP", "CABLE_LENGTH"}, {"BUFFER_PG", "BUFFER_PROFILE"}
 
 
 @dataclass(frozen=True)
@@ -35,74 +30,16 @@ class Options:
     watch_s: float
     allowed_drops: int
     is_undo: bool
+    force: bool
 
 
 class _Halt(Exception):
     """The rollout must stop, for the reason given."""
 
 
-class _Target(Switch):
-    def __init__(self, step: Step, access: Access) -> None:
-        super().__init__(step.name, step.login, access)
-        self.step = step
-        self.state = "untouched"
-        self.found: Document = {}
-        self.has_checkpoint = False
-        tables = {each["path"].split("/")[1] for each in step.patch}
-        self.loose = _MANAGER_WRITES - tables if tables & _MANAGER_READS else set()
-
-    def differing(self, config: Document, expected: dict[str, str], loose: set[str]) -> list[str]:
-        """The tables. A file from an older release is rehearsed as SONiC migrates it."""
-        candidates = [fingerprints(version) for version in (config, migrated(config))]
-        return min(
-            (sorted({name for name, _ in found.items() ^ expected.items()} - loose) for found in candidates), key=len
-        )
-
-    def inspect(self, is_undo: bool) -> list[str]:
-        """Returns the tables that have drifted."""
-        self.found = self.running_config()
-        if not self.differing(self.found, self.step.start, self.loose if is_undo else set()):
-            if self.step.start != self.step.end or not self.holds_patch():
-                return []
-        elif self.differing(self.found, self.step.end, self.loose):
-            return self.differing(self.found, self.step.start, self.loose if is_undo else set())
-        self.state = "already changed"
-        return []
-
-    def holds_patch(self) -> bool:
-        """For a patch of secrets alone, which fingerprints do not show."""
-        with suppress(jsonpatch.JsonPatchException, jsonpatch.JsonPointerException):
-            return bool(jsonpatch.apply_patch(self.found, self.step.patch) == self.found)
-        return False
-
-    def change(self) -> None:
-        if self.running_config() != self.found:
-            raise MachineError(f"{self.name}: its config changed while the push was under way")
-        self.state = "unknown"  # until it is verified
-        self.apply(self.step.patch, dry_run=False)
-        if tables := self.differing(self.running_config(), self.step.end, self.loose):
-            raise MachineError(f"{self.name}: took the patch, but {', '.join(tables)} is not as rehearsed")
-        self.state = "changed"
-
-    def restore(self, checkpoint: str) -> None:
-        self.state = "unknown"
-        for wait_s in RECONNECT_WAITS_S:
-            time.sleep(wait_s)
-            try:
-                self.config("rollback", checkpoint)
-                if self.running_config() != self.found:
-                    raise MachineError(f"{self.name}: its config after the rollback is not the one from before")
-            except ConnectionLost:
-                if wait_s == RECONNECT_WAITS_S[-1]:
-                    raise
-            else:
-                self.state = "rolled back"
-                return
-
-
 class Rollout:
     def __init__(self, steps: Sequence[Step], access: Access, options: Options, say: Callable[[str], None]) -> None:
-        self.targets = [_Target(step, access) for step in steps]
+        self.targets = [Target(step, access) for step in steps]
         if options.canary is not None:
             if options.canary not in [step.name for step in steps]:
                 raise InputError(
@@ -132,7 +69,7 @@ class Rollout:
             "switches": states,
         }
 
-    def each(self, targets: Sequence[_Target], action: Callable[[_Target], _T]) -> list[_T]:
+    def each(self, targets: Sequence[Target], action: Callable[[Target], _T]) -> list[_T]:
         results = on_each(targets, self.options.jobs, action)
         if errors := [result for result in results if isinstance(result, RocelabError)]:
             raise (InputError if isinstance(errors[0], InputError) else MachineError)(*map(str, errors))
@@ -141,13 +78,16 @@ class Rollout:
     def attempt(self) -> dict[str, Any]:
         options, targets = self.options, self.targets
         drifts = self.each(targets, lambda target: target.inspect(options.is_undo))
-        if drifted := [
+        drifted = [
             f"{target.name} in {', '.join(tables)}" for target, tables in zip(targets, drifts, strict=True) if tables
-        ]:
-            fix = "Pull the configs and rehearse again. Nothing was changed."
-            return self.report("refused", f"Drifted from what was rehearsed: {'; '.join(drifted)}. {fix}")
+        ]
+        if drifted and not (options.is_undo and options.force):
+            fix = "--force undoes the change all the same" if options.is_undo else "pull the configs and rehearse again"
+            return self.report(
+                "refused", f"Drifted from what was rehearsed: {'; '.join(drifted)}. Nothing was changed; {fix}."
+            )
         waiting = [target for target in targets if target.state == "untouched"]
-        self.say(f"As rehearsed: {_names(targets)}")
+        self.say(f"Drifted: {'; '.join(drifted)}" if drifted else f"As rehearsed: {_names(targets)}")
         try:
             self.each(waiting, lambda target: target.apply(target.step.patch, dry_run=True))
         except MachineError as error:
@@ -158,19 +98,33 @@ class Rollout:
             return self.report(
                 "dry run", f"Dry run: the switches take the patches. Nothing was changed; --apply {plan}."
             )
+        if options.is_undo:
+            return _to_the_end(lambda: self.undo(waiting))
+        reason = None
         try:
             self.roll_out(waiting)
         except (_Halt, RocelabError, KeyboardInterrupt) as error:
-            return self.roll_back("; ".join(error.args) or "Interrupted")
-        finally:
-            self.forget_checkpoints()
+            reason = "; ".join(error.args) or "Interrupted"
+        return _to_the_end(lambda: self.conclude(waiting, reason))
+
+    def conclude(self, waiting: list[Target], reason: str | None) -> dict[str, Any]:
+        report = self.finish(waiting) if reason is None else self.roll_back(reason)
+        self.forget_checkpoints()
+        return report
+
+    def undo(self, waiting: list[Target]) -> dict[str, Any]:
+        """This is the way back already, so neither counters nor one switch's failure turn it round."""
+        results = on_each(waiting, self.options.batch, Target.change)
+        if errors := [str(result) for result in results if isinstance(result, RocelabError)]:
+            left = _names([target for target in waiting if target.state != "changed"])
+            return self.report("rollback failed", f"{'; '.join(errors)}. The change may still be on {left}.")
         return self.finish(waiting)
 
-    def roll_out(self, waiting: list[_Target]) -> None:
+    def roll_out(self, waiting: list[Target]) -> None:
         if not waiting:
             return
 
-        def take_checkpoint(target: _Target) -> None:
+        def take_checkpoint(target: Target) -> None:
             target.config("checkpoint", self.checkpoint)
             target.has_checkpoint = True
 
@@ -181,7 +135,7 @@ class Rollout:
         batch = self.options.batch
         for group in (waiting[:1], *(waiting[n : n + batch] for n in range(1, len(waiting), batch))):
             began_s = time.monotonic()
-            self.each(group, _Target.change)
+            self.each(group, Target.change)
             self.say(
                 f"Changed and verified {_names(group)}{' (the canary)' * (group[0] is waiting[0])}; watching counters"
             )
@@ -198,6 +152,7 @@ class Rollout:
                     raise _Halt(
                         f"{target.name}'s watchdog found {rise.storms} pause storms after {_names(group)} changed"
                     )
+        self.each(self.targets, Target.verify)  # again, since the first may have been changed meanwhile
 
     def watch(self, old: list[Counters], began_s: float) -> tuple[list[Counters], list[Counters], float]:
         """By how much the counters rise, their new values, and over how long."""
@@ -212,6 +167,8 @@ class Rollout:
 
     def roll_back(self, reason: str) -> dict[str, Any]:
         touched = [target for target in reversed(self.targets) if target.state in ("changed", "unknown")]
+        earlier = [target for target in self.targets if target.state == "already changed"]
+        reason += f". The change stays on {_names(earlier)}, from an earlier push" if earlier else ""
         if not touched:
             return self.report("refused", f"{reason}. Nothing was changed.")
         self.say(f"Halted. Rolling back {_names(touched[::-1])}")
@@ -220,15 +177,18 @@ class Rollout:
             stuck = _names([target for target in self.targets if target.state in ("changed", "unknown")])
             fix = f"On {stuck}, run `sudo config rollback {self.checkpoint}` yourself."
             return self.report("rollback failed", f"{reason}. The rollback failed too: {'; '.join(errors)}. {fix}")
-        return self.report("rolled back", f"{reason}. Rolled back {_names(touched[::-1])}, and verified it.")
+        kept = [target for target in self.targets if target.kept_edits]
+        others = f" Somebody else's edits on {_names(kept)} were left as they are." if kept else ""
+        return self.report("rolled back", f"{reason}. Rolled back {_names(touched[::-1])}, and verified it.{others}")
 
     def forget_checkpoints(self) -> None:
         """One stays where somebody may still have to roll back by hand."""
         done = [target for target in self.targets if target.has_checkpoint and target.state != "unknown"]
         on_each(done, self.options.jobs, lambda target: target.config("delete-checkpoint", self.checkpoint))
 
-    def finish(self, changed: list[_Target]) -> dict[str, Any]:
-        done = f"Changed {_names(changed)}." if changed else "The switches have it already."
+    def finish(self, changed: list[Target]) -> dict[str, Any]:
+        verb = "Undid the change on" if self.options.is_undo else "Changed"
+        done = f"{verb} {_names(changed)}." if changed else "The switches are so already."
         if not self.options.save:
             return self.report(
                 "applied", f"{done} It is UNSAVED, and a reboot undoes it; to keep it, run this again with --save."
@@ -242,5 +202,15 @@ class Rollout:
         return self.report("applied", f"{done} Saved on {_names(self.targets)}.", is_saved=True)
 
 
-def _names(targets: Sequence[_Target]) -> str:
+def _to_the_end(action: Callable[[], _T]) -> _T:
+    """Ctrl-C must not leave a rollback half done, nor unreported."""
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(action)
+        while not future.done():
+            with suppress(KeyboardInterrupt):
+                future.exception()
+        return future.result()
+
+
+def _names(targets: Sequence[Target]) -> str:
     return show_nodes(target.name for target in targets)

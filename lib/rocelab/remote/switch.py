@@ -72,6 +72,9 @@ class Switch:
         self.seen.append(as_document(patch))
         self.run(f"cat | {_CONFIG} apply-patch {'-d ' * dry_run}/dev/stdin", json.dumps(patch))
 
+    def wait_for_commands(self) -> None:
+        self.run("flock /etc/sonic true")
+
     def config(self, *words: str) -> None:
         self.run(f"{_CONFIG} {shlex.join(words)}")
 

@@ -15,7 +15,9 @@ def config_db(fabric: Fabric, switch: Node, spec: SwitchSpec) -> Tables:
     tables = identity_tables(fabric, switch, spec.asic, spec.mtu_bytes)
     status = "enable" if spec.watchdog and spec.lossless else "disable"
     tables["DEVICE_METADATA"]["localhost"]["default_pfcwd_status"] = status
-    return tables | qos_tables(spec, switch.ports)
+    return tables | qos_tables(
+        spec, switch.ports, list(filter(fabric.is_global, switch.ports)) if switch.group else None
+    )
 
 
 def identity_tables(fabric: Fabric, switch: Node, asic: str, mtu_bytes: int) -> Tables:

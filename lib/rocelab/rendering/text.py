@@ -8,10 +8,12 @@ from functools import cache
 import jinja2
 
 from rocelab.fabric.model import Fabric, Node
+from rocelab.fabric.routes import GLOBAL_HOP_LENGTH
 from rocelab.rendering.config_db import HOLD_S, KEEPALIVE_S
 from rocelab.rendering.stock_sonic import KINDS
 from rocelab.runtime.containerlab import IMAGE
 
+_MOST_PATHS = 256  # of the distributions' FRR; SONiC's takes more
 _PLATFORM_LINE = re.compile(
     r"(no )?(agentx|fpm|log|zebra nexthop|zebra nexthop-group|bgp suppress-fib-pending|ipv6 forwarding|end$"
     r"|Building configuration|Current configuration)\b"
@@ -39,7 +41,13 @@ def frr_conf(fabric: Fabric, switch: Node) -> str:
     }
     template = _templates().get_template("frr.conf.j2")
     return template.render(
-        switch=switch, peers=peers.values(), nodes=fabric.nodes, keepalive_s=KEEPALIVE_S, hold_s=HOLD_S
+        switch=switch,
+        peers=peers.values(),
+        global_peers=list(filter(fabric.is_global, peers.values())),
+        global_hop_length=GLOBAL_HOP_LENGTH,
+        nodes=fabric.nodes,
+        keepalive_s=KEEPALIVE_S,
+        hold_s=HOLD_S,
     )
 
 
@@ -51,7 +59,8 @@ def running_frr_conf(fabric: Fabric, switch: Node) -> str:
     """Without the lines that tie FRR to the rest of a real switch, and with what the lab's kernels need."""
     if switch.frr_conf is None:
         return frr_conf(fabric, switch)
-    lines = [line for line in switch.frr_conf.splitlines() if not _PLATFORM_LINE.match(line.strip())]
+    text = re.sub("(?<=maximum-paths )[0-9]{3,9}", lambda match: str(min(int(match[0]), _MOST_PATHS)), switch.frr_conf)
+    lines = ["!" if _PLATFORM_LINE.match(line.strip()) else line for line in text.splitlines()]  # keeps line numbers
     return "\n".join([*lines, "no zebra nexthop kernel enable", ""])
 
 

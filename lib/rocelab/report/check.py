@@ -38,6 +38,7 @@ def show_check(console: Console, check: dict[str, Any]) -> None:
         console.print(Text(line), soft_wrap=True)
     _more(console, len(check["ports"]) - len(rows))
     show_list(console, "NICs (change them with --set config.nic.KEY=VALUE)", check["nics"])
+    show_list(console, "notes", check["notes"])
     show_list(console, "assumed", check["assumed"])
     show_list(console, "not modelled", check["not_modelled"])
     findings = check["findings"]

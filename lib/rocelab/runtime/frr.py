@@ -1,4 +1,4 @@
-"""Runs zebra and bgpd in a switch's namespaces."""
+"""Runs FRR's daemons in a switch's namespaces."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from rocelab.errors import MachineError
+from rocelab.errors import InputError, MachineError
 from rocelab.runtime import linux, packages
 from rocelab.runtime.sandbox import TOOLS, Namespaces
 
@@ -25,7 +25,8 @@ def _hide_state() -> None:
 
 
 class Frr:
-    def __init__(self, name: str, namespaces: Namespaces, config: str) -> None:
+    def __init__(self, name: str, namespaces: Namespaces, config: str, is_users: bool) -> None:
+        self.is_users = is_users
         self.name = name
         self.namespaces = namespaces
         self.log = namespaces.folder / "run/frr/frr.log"
@@ -45,6 +46,9 @@ class Frr:
     def is_ready(self, program: str) -> bool:
         status = self.processes[program].poll()
         if status is not None and (status or program != "vtysh"):
+            if program == "vtysh" and self.is_users:
+                refused = [line for line in self.last_words().splitlines() if "line " in line] or [self.last_words()]
+                raise InputError(*(f"{self.name}'s frr.conf: {line}; correct or remove it" for line in refused))
             raise MachineError(f"FRR's {program} ended with status {status} on {self.name}:\n{self.last_words()}")
         return status == 0 or (self.namespaces.folder / f"run/frr/{program}.vty").exists()
 
@@ -67,7 +71,7 @@ def waiting_peers(node_folder: Path) -> set[str]:
 
 def start_all(switches: Mapping[str, Frr], idle: Callable[[float], None]) -> None:
     """Each step on every switch at once. `idle` is called while waiting, with the share done."""
-    programs = ("zebra", "bgpd", "vtysh")
+    programs = ("zebra", *(["staticd"] if any(frr.is_users for frr in switches.values()) else []), "bgpd", "vtysh")
     for step, program in enumerate(programs):
         for frr in switches.values():
             frr.launch(program)

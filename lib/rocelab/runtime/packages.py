@@ -20,6 +20,7 @@ UNPACKED = Path(sys.prefix) / "node-tools"
 PROGRAMS = {
     "zebra": ("frr", "usr/lib/frr/zebra", "usr/libexec/frr/zebra"),
     "bgpd": ("frr", "usr/lib/frr/bgpd", "usr/libexec/frr/bgpd"),
+    "staticd": ("frr", "usr/lib/frr/staticd", "usr/libexec/frr/staticd"),
     "vtysh": ("frr", "usr/bin/vtysh"),
     "sshd": ("openssh-server", "usr/sbin/sshd"),
     "ssh-keygen": ("openssh-client", "usr/bin/ssh-keygen"),

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from rocelab.errors import InputError, suggest
-from rocelab.sonic.chips import CHIPS, Chip
+from rocelab.sonic.chips import CHIPS, ROUTINGS, Chip
 
 FORMAT = 1
 _RANGES = {
@@ -30,7 +30,9 @@ def read_chip(data: dict[str, Any], source: str) -> Chip:
     asic = str(changes.pop("asic", "")).lower()
     if asic not in CHIPS:
         raise InputError(f"{source}: asic: {asic!r} is not a preset; {suggest(asic, CHIPS)}")
-    for key, value in changes.items():
+    if changes.get("routing", "minimal") not in ROUTINGS:
+        raise InputError(f"{source}: routing: choose from {', '.join(ROUTINGS)}")
+    for key, value in (item for item in changes.items() if item[0] != "routing"):
         if key not in _RANGES:
             raise InputError(f"{source}: {key}: unknown key; {suggest(key, _RANGES)}")
         low, high = _RANGES[key]

@@ -10,6 +10,7 @@ from typing import Literal
 from rocelab.engine.settings import PoolSettings, PortSettings, SwitchSettings
 
 QUANTUM_BYTES = 64
+ROUTINGS = ("minimal", "valiant", "ugal")
 # The longest that IEEE 802.3 lets a port go on sending after a pause arrives, in quanta, by speed.
 _REACTION_QUANTA = {1_000: 2, 10_000: 67, 25_000: 80, 40_000: 118, 50_000: 147, 100_000: 394, 200_000: 453}
 _FASTEST_REACTION_QUANTA = 905
@@ -23,6 +24,7 @@ class Chip:
     buffer_bytes: int
     latency_ps: int = 0
     pause_reaction_ps: int | None = None  # None: the standard's limit for the port's speed
+    routing: str = "minimal"  # on a Dragonfly
 
     @property
     def slices(self) -> int:

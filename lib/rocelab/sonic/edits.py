@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from rocelab import units
-from rocelab.sonic.buffer_manager import LOOKUP_FILE, is_dynamic
+from rocelab.sonic.buffer_manager import LOOKUP_FILE, Lookup, is_dynamic, managed
 from rocelab.sonic.documents import Document, entries, port_entries
 from rocelab.spec.config import SwitchSpec
 
@@ -15,13 +15,19 @@ Written = Mapping[str, Any]
 """A section's keys that the user wrote. `spec` has their values."""
 
 
-def edited(data: Document, written: Written, spec: SwitchSpec, ports: list[str]) -> Document:
+def edited(data: Document, written: Written, spec: SwitchSpec, ports: list[str], lookup: Lookup | None) -> Document:
     """Raises ValueError for a key that has no one meaning in this file."""
-    data = copy.deepcopy(data)
+    before, data = data, copy.deepcopy(data)
     had = {name for name, table in data.items() if table}
     for key, edit in _EDITS.items():
+        section = written[key] if isinstance(written.get(key), Mapping) else {}
+        if key == "buffer" and "cable" in section and spec.buffer.cable_ps is not None:
+            for group in entries(data, "CABLE_LENGTH").values():
+                group |= dict.fromkeys(ports, f"{units.cable_metres(spec.buffer.cable_ps)}m")
+        if key == "buffer" and section.keys() & {"alpha", "headroom"}:  # also for the profiles that are yet to come
+            data = managed(data, lookup, before)
         if key in written:
-            edit(data, written[key] if isinstance(written[key], Mapping) else {}, spec, ports)
+            edit(data, section, spec, ports)
     return {name: table for name, table in data.items() if table or name not in had}
 
 
@@ -54,9 +60,6 @@ def _pfc(data: Document, written: Written, spec: SwitchSpec, ports: list[str]) -
 def _buffer(data: Document, written: Written, spec: SwitchSpec, ports: list[str]) -> None:
     _only(written, "buffer", "alpha", "headroom", "cable")
     buffer = spec.buffer
-    if "cable" in written and buffer.cable_ps is not None:
-        for group in entries(data, "CABLE_LENGTH").values():
-            group |= dict.fromkeys(ports, f"{units.cable_metres(buffer.cable_ps)}m")
     profiles = [fields for fields in entries(data, "BUFFER_PROFILE").values() if "xoff" in fields]
     defaults = list(entries(data, "DEFAULT_LOSSLESS_BUFFER_PARAMETER").values()) if is_dynamic(data) else []
     for key in {"alpha", "headroom"} & written.keys():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import json
 from collections.abc import Iterator
@@ -11,18 +12,28 @@ from typing import Any
 import jsonpatch
 
 from rocelab.errors import InputError
-from rocelab.sonic.secrets import redact
+from rocelab.sonic.buffer_manager import PREFIX
+from rocelab.sonic.documents import entries
+from rocelab.sonic.secrets import redact, scrub
 
 Patch = list[dict[str, Any]]
+MANAGED = " (lossless)"
+"""Ends the name under which `fingerprints` keeps the entries that the buffer manager writes."""
 _PATCHABLE_PROFILE_FIELDS = ("dynamic_th", "xoff", "packet_discard_action")
 
 
 def apply_patch(config_db: dict[str, Any], text: str, source: str) -> dict[str, Any]:
+    data, secrets = copy.deepcopy(config_db), [config_db]
     try:
         steps = json.loads(text)
         if not isinstance(steps, list) or not all(isinstance(step, dict) for step in steps):
             raise ValueError('expected a list such as [{"op": "replace", "path": ..., "value": ...}]')
-        data = jsonpatch.apply_patch(config_db, steps)
+        file = source
+        for number, step in enumerate(steps, 1):
+            source = f"{file}: step {number}, {str(step.get('path'))[:120]}"
+            secrets[1:] = [as_document([step])] if str(step.get("path")).startswith("/") else []
+            data = jsonpatch.apply_patch(data, [step], in_place=True)
+        source = file
     except (
         ValueError,
         TypeError,
@@ -30,12 +41,12 @@ def apply_patch(config_db: dict[str, Any], text: str, source: str) -> dict[str, 
         jsonpatch.JsonPatchException,
         jsonpatch.JsonPointerException,
     ) as error:
-        raise InputError(f"{source}: {str(error).partition(' in {')[0][:300]}") from None
+        raise InputError(scrub(f"{source}: {str(error).partition(' in {')[0]}", *secrets)[:500]) from None
     if not isinstance(data, dict):
         raise InputError(f"{source}: the result is not a config")
-    for name, entries in data.items():
-        is_table = isinstance(entries, dict) and all(isinstance(fields, dict) for fields in entries.values())
-        if not is_table and entries != config_db.get(name):
+    for name, rows in data.items():
+        is_table = isinstance(rows, dict) and all(isinstance(fields, dict) for fields in rows.values())
+        if not is_table and rows != config_db.get(name):
             raise InputError(f"{source}: {name} would not be {{key: {{field: value}}}}")
     return data
 
@@ -69,13 +80,30 @@ def digest(value: object) -> str:
 
 def fingerprints(config_db: dict[str, Any]) -> dict[str, str]:
     """By table. Secrets are left out, since a short one can be guessed from its hash."""
-    return {name: digest(table) for name, table in redact(config_db).items() if table}
+    tables = redact(config_db)
+    for name in ("BUFFER_PROFILE", "BUFFER_PG"):
+        rows = entries(tables, name)
+        own = {key: fields for key, fields in rows.items() if str(fields.get("profile", key)).startswith(PREFIX)}
+        tables |= {name: {key: fields for key, fields in rows.items() if key not in own}, name + MANAGED: own}
+    return {name: digest(table) for name, table in tables.items() if table}
+
+
+def forced(config_db: dict[str, Any], patch: Patch) -> dict[str, Any]:
+    """With each path as a patch of `make_patch` leaves it, whatever was there."""
+    data = copy.deepcopy(config_db)
+    for step in patch:
+        *parents, last = jsonpatch.JsonPointer(step["path"]).parts
+        if step["op"] == "remove":
+            reduce(lambda inner, key: inner.get(key, {}), parents, data).pop(last, None)
+        else:
+            reduce(lambda inner, key: inner.setdefault(key, {}), parents, data)[last] = step["value"]
+    return data
 
 
 def refusals(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
     """Why `config apply-patch` would not go from `old` to `new`."""
-    for name, entries in new.items():
-        if not entries and old.get(name) != entries:
+    for name, rows in new.items():
+        if not rows and old.get(name) != rows:
             yield f"{name} would be empty; remove the whole table"
     for name, key in (("PFC_WD", "GLOBAL"), ("LOOPBACK_INTERFACE", "Loopback0")):
         if key in old.get(name, {}) and key not in new.get(name, {}):

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from rocelab import units
 from rocelab.fabric.model import Port
+from rocelab.sonic.channels import ROCE_DSCP, Channels, with_channels
 from rocelab.sonic.chips import CHIPS, Chip
 from rocelab.sonic.headroom import FRAMING_BYTES, headroom_bytes
 from rocelab.spec.config import SwitchSpec
@@ -14,6 +15,7 @@ from rocelab.spec.config import SwitchSpec
 Tables = dict[str, dict[str, dict[str, str]]]
 
 MAP_NAME = "ROCE"
+GLOBAL_MAP_NAME = "ROCE_GLOBAL"
 WRED_NAME = "ROCE_ECN"
 UNLISTED_WEIGHT = 1
 _MELLANOX_XON_BYTES = 19_456
@@ -23,9 +25,12 @@ def chip_of(spec: SwitchSpec) -> Chip:
     return replace(CHIPS[spec.asic], **spec.chip.model_dump(exclude_none=True))
 
 
-def qos_tables(spec: SwitchSpec, ports: list[Port]) -> Tables:
-    """Raises ValueError if the chip's memory cannot hold what is reserved."""
+def qos_tables(spec: SwitchSpec, ports: list[Port], global_ports: list[Port] | None = None) -> Tables:
+    """`global_ports` is None but on a Dragonfly. Raises ValueError if the chip cannot hold what is reserved."""
+    spec, channels = with_channels(spec, global_ports is not None)
     tables = _maps(spec, ports) | _buffers(spec, ports) | _queues(spec, ports) | _watchdog(spec, ports)
+    if channels is not None:
+        _add_channels(tables, spec, channels, global_ports or [])
     return {name: table for name, table in tables.items() if table}
 
 
@@ -46,6 +51,26 @@ def _maps(spec: SwitchSpec, ports: list[Port]) -> Tables:
         "MAP_PFC_PRIORITY_TO_QUEUE": {MAP_NAME: _numbers(range(8))},
         "PORT_QOS_MAP": {port.name: dict(binding) for port in ports},
     }
+
+
+def _add_channels(tables: Tables, spec: SwitchSpec, channels: Channels, global_ports: list[Port]) -> None:
+    """From a global link a packet gets the next channel's class, but stays in the group that pauses its sender."""
+    dscps = dict(sorted(((each, dscp) for dscp, each in spec.dscp.items() if each), reverse=True))
+    dscps |= {spec.dscp[ROCE_DSCP]: ROCE_DSCP} if spec.dscp.get(ROCE_DSCP) else {}
+    last = channels.priorities[-1]
+    tables["TC_TO_DSCP_MAP"] = {
+        MAP_NAME: _numbers(dscps.get(last if n == channels.overflow_class else n, 0) for n in range(8))
+    }
+    tables["TC_TO_QUEUE_MAP"][MAP_NAME][str(channels.overflow_class)] = str(last)
+    for binding in tables["PORT_QOS_MAP"].values():
+        binding["tc_to_dscp_map"] = MAP_NAME
+    if global_ports:
+        classes = _numbers(channels.next_class(spec.dscp.get(dscp, 0)) for dscp in range(64))
+        groups = {str(channels.next_class(priority)): str(priority) for priority in channels.priorities}
+        tables["DSCP_TO_TC_MAP"][GLOBAL_MAP_NAME] = classes
+        tables["TC_TO_PRIORITY_GROUP_MAP"][GLOBAL_MAP_NAME] = tables["TC_TO_PRIORITY_GROUP_MAP"][MAP_NAME] | groups
+    for port in global_ports:
+        tables["PORT_QOS_MAP"][port.name] |= dict.fromkeys(("dscp_to_tc_map", "tc_to_pg_map"), GLOBAL_MAP_NAME)
 
 
 def _lossy_group(spec: SwitchSpec) -> int:

@@ -189,7 +189,7 @@ class Buffers:
         pools = [pool for pool in self.database.table("BUFFER_POOL").values() if pool.fields["type"] == "ingress"]
         promised_bytes = sum(self.pools[pool.key].shared_bytes + self.taken_bytes(pool) for pool in pools)
         is_reported = any(defect.kind == "overcommitted" for defect in self.database.defects)
-        if promised_bytes > self.chip.buffer_bytes and not is_reported:
+        if promised_bytes > self.chip.buffer_bytes and not is_reported and not self.guessed_ports:
             cause = (
                 f"the ingress pools and their reservations come to {units.show_bytes(promised_bytes)}, but "
                 f"{self.chip.asic} has {units.show_bytes(self.chip.buffer_bytes)}; make the pools smaller"

@@ -23,11 +23,13 @@ class Peer:
     asn: int | None
     name: str | None
     is_up: bool
+    local: str | None
 
 
 class Routing:
     def __init__(self, data: Document, source: str) -> None:
         database = self.database = Database(data, source)
+        database.table("PORT")  # refuses a malformed one
         own = Entry(database, "DEVICE_METADATA", "localhost", metadata(data))
         self.hostname = own.text("hostname")
         self.asn = None if own.text("bgp_asn") in (None, "None") else own.number("bgp_asn", None, 1, _HIGHEST_ASN)
@@ -84,7 +86,7 @@ class Routing:
     def read_channels(self) -> None:
         for name, entry in self.database.table("PORTCHANNEL").items():
             self.min_links[name] = entry.number("min_links", 1, 0, 1024)
-            entry.skip("members", "description", "admin_status")
+            entry.skip("members", "description", "admin_status", "mtu")
             members = entry.fields.get("members")
             if isinstance(members, list):  # in old files
                 self.channels |= dict.fromkeys(map(str, members), _interface_name(entry, name))
@@ -117,12 +119,12 @@ class Routing:
             except ValueError:
                 self.unmodelled["IPv6" if ":" in key else "BGP sessions that are unnumbered or in a VRF"] = None
                 continue
-            entry.skip("local_addr", *(f for f in ("rrclient", "nhopself") if str(entry.fields.get(f)) == "0"))
+            entry.skip(*(f for f in ("rrclient", "nhopself") if str(entry.fields.get(f)) == "0"))
             status = entry.text("admin_status")
             if status is None and down_by_default:
                 self.database.assume("BGP sessions have been started, although default_bgp_status is down")
             asn = entry.optional_number("asn", 1, _HIGHEST_ASN)
-            peers[address] = Peer(asn, entry.text("name"), status not in ("down", "false"))
+            peers[address] = Peer(asn, entry.text("name"), status not in ("down", "false"), entry.text("local_addr"))
         return peers
 
 

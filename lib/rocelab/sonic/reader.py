@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, cast
 
 from rocelab import units
@@ -22,6 +22,7 @@ from rocelab.sonic.database import HIGHEST_QUEUE, Database, Defect, Entry
 from rocelab.sonic.documents import metres
 from rocelab.sonic.read_buffers import Buffers
 from rocelab.sonic.read_routing import ROUTING_TABLES
+from rocelab.sonic.references import find_dangling
 
 # Their entries are read where they are bound, or by the buffer manager.
 _READ_ON_DEMAND = ("CABLE_LENGTH", "VERSIONS", "FLEX_COUNTER_TABLE", "SCHEDULER", "WRED_PROFILE", "BUFFER_PROFILE")
@@ -79,6 +80,8 @@ class _Reader:
         self.bindings = database.by_port("PORT_QOS_MAP", "global")
         self.queues = database.by_port_and_index("QUEUE", HIGHEST_QUEUE)
         self.watched = database.by_port("PFC_WD", "GLOBAL")
+        members = (key.partition("|") for key in database.table("PORTCHANNEL_MEMBER"))
+        self.channels = {port: name for name, _, port in members}
         self.maps: dict[tuple[str, str], tuple[int, ...]] = {}
         self.notes: dict[str, None] = {}
 
@@ -98,11 +101,13 @@ class _Reader:
             settings.append(self.port(port, entry))
         for table in _READ_ON_DEMAND:
             database.table(table)
+        unmodelled = tuple(database.unread(name for name in database.data if name not in ROUTING_TABLES))
+        find_dangling(database)
         return Reading(
             self.chip.switch_settings(self.buffers.pools, tuple(settings)),
             frozenset(down_links),
             tuple(self.notes),
-            tuple(database.unread(name for name in database.data if name not in ROUTING_TABLES)),
+            unmodelled,
             tuple(database.assumed),
             tuple(database.defects),
             frozenset(self.buffers.guessed_ports),
@@ -118,7 +123,7 @@ class _Reader:
         asymmetric = entry.choice("pfc_asym", ("on", "off"), "off") == "on"
         reaction_ps = self.chip.pause_reaction_ps
         settings = PortSettings(
-            mtu_bytes=entry.number("mtu", 9100, 68, 9216),
+            mtu_bytes=self.mtu_bytes(port, entry),
             dscp_to_class=self.map(dscp_binding, "dscp_to_tc_map", "DSCP_TO_TC_MAP", (0,) * 64, 15),
             class_to_group=self.map(binding, "tc_to_pg_map", "TC_TO_PRIORITY_GROUP_MAP", (0,) * 16, 7),
             class_to_queue=self.map(binding, "tc_to_queue_map", "TC_TO_QUEUE_MAP", (0,) * 16, 7),
@@ -130,12 +135,22 @@ class _Reader:
             groups=tuple(self.buffers.groups.get((port.name, index)) for index in _IDENTITY),
             queues=tuple(self.queue(port.name, index) for index in _IDENTITY),
             watchdog=self.watchdog(port.name, binding.priorities("pfcwd_sw_enable")),
+            class_to_dscp=self.map(binding, "tc_to_dscp_map", "TC_TO_DSCP_MAP", (-1,) * 16, 63),
         )
+        if -1 in (settings.class_to_dscp or ()):  # none is bound
+            settings = replace(settings, class_to_dscp=None)
         self.check_buffers(settings)
         in_use = {settings.class_to_queue[traffic_class] for traffic_class in settings.dscp_to_class}
         if {settings.queues[index].scheduler.kind for index in in_use} >= {"wrr", "dwrr"}:
             self.database.assume("where WRR and DWRR share a port, a WRR packet counts as 4 KiB")
         return settings
+
+    def mtu_bytes(self, port: Port, entry: Entry) -> int:
+        """A PortChannel gives its members its own."""
+        own_bytes = entry.number("mtu", 9100, 68, 9216)
+        name = self.channels.get(port.name, port.interface)
+        channel = self.database.table("PORTCHANNEL").get(name)
+        return channel.number("mtu", own_bytes, 68, 9216) if channel else own_bytes
 
     def map(self, binding: Entry, field: str, table: str, unbound: tuple[int, ...], high: int) -> tuple[int, ...]:
         self.database.table(table)

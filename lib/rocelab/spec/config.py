@@ -80,6 +80,7 @@ class SwitchSpec(Model):
     mtu_bytes: Annotated[int, bounded(units.parse_bytes, "576", "9216")] = Field(9100, alias="mtu")
     dscp: dict[Dscp, Priority] = Field(default_factory=lambda: {24: 3, 26: 3, 48: 6})
     pfc: Annotated[PfcSpec | None, Switchable] = PfcSpec()
+    channels: Annotated[Annotated[int, Field(ge=1, le=4)] | None, unless("auto")] = None
     buffer: BufferSpec = BufferSpec()
     ecn: Annotated[EcnSpec | None, Switchable] = EcnSpec()
     ets: Shares = Field(default_factory=lambda: {0: 50, 3: 50, 6: None})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Any
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from rocelab import units
 from rocelab.engine.settings import DcqcnSettings
@@ -14,6 +14,7 @@ from rocelab.spec.fields import (
     Model,
     Priority,
     Switchable,
+    TimePs,
     bounded,
     is_off,
     one_of,
@@ -34,6 +35,9 @@ class NicSpec(Model):
     pfc: Annotated[PfcSpec | None, Switchable] = PfcSpec()  # left out, it follows the fabric's
     ets: Shares = Field(default_factory=lambda: {6: None})  # type: ignore[arg-type]
     ecn_capable: bool = True
+    reorder_ps: Annotated[
+        TimePs | None, unless("auto"), BeforeValidator(lambda value: "0" if is_off(value) else value)
+    ] = Field(None, alias="reorder")
     ack_every: Annotated[int, Field(ge=1, le=1024)] = 1
     timeout: Annotated[int, Field(ge=0, le=31)] = 20
     retry_count: Annotated[int, Field(ge=0, le=7)] = 7

@@ -23,6 +23,8 @@ from rocelab.spec.tree import Table, table_at
 
 MAX_HOSTS = 65_536
 MAX_LINKS = 131_072
+MAX_GROUPS = 255  # one byte of the frame names a detour's group
+MAX_ROUTERS = 1024
 MAX_SWITCH_HOSTS = 2048
 HostCount = Annotated[int, Field(ge=1, le=MAX_SWITCH_HOSTS)]
 
@@ -50,7 +52,7 @@ class SwitchOverride(LinkSpec):
 
 
 class _Kind(Model):
-    kind: Annotated[str, one_of("star", "leaf-spine", "sonic")]
+    kind: Annotated[str, one_of("star", "leaf-spine", "dragonfly", "sonic")]
 
 
 class _Wired(LinkSpec, _Kind):
@@ -99,11 +101,39 @@ class LeafSpine(_Topology):
         return self
 
 
-Topology = Star | LeafSpine
+class Dragonfly(_Topology):
+    hosts_per_router: HostCount
+    routers_per_group: Annotated[int, Field(ge=1, le=256)]
+    global_links: Annotated[int, Field(ge=1, le=256)]  # of each router
+    groups: Annotated[int, Field(ge=2, le=MAX_GROUPS)] | None = None
+    fabric_links: LinkSpec = LinkSpec()
+    local: LinkSpec = LinkSpec()
+    between_groups: LinkSpec = Field(LinkSpec(), alias="global")
+
+    @property
+    def group_count(self) -> int:
+        return self.groups or self.routers_per_group * self.global_links + 1
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Dragonfly:
+        most = self.routers_per_group * self.global_links + 1
+        routers = self.group_count * self.routers_per_group
+        if self.group_count > most:
+            raise ValueError(f"a group's {most - 1} global links reach at most {most} groups; use fewer, or more links")
+        if self.group_count > MAX_GROUPS or routers > MAX_ROUTERS:
+            raise ValueError(f"has more than the limit of {MAX_GROUPS} groups or {MAX_ROUTERS:,} routers; lower groups")
+        if routers * (self.routers_per_group + self.global_links) > 2 * MAX_LINKS:
+            raise ValueError(f"has more than the limit of {MAX_LINKS:,} links between switches")
+        return self
+
+
+Topology = Star | LeafSpine | Dragonfly
 
 
 def read_topology(tree: Table) -> Topology | Sonic:
     kind = validate(_Kind, table_at([item for item in tree.items() if item[0] == "kind"], tree.place), "topology")
     if kind.kind == "sonic":
         return validate(Sonic, tree, "topology")
+    if kind.kind == "dragonfly":
+        return validate(Dragonfly, tree, "topology")
     return validate(Star, tree, "topology") if kind.kind == "star" else validate(LeafSpine, tree, "topology")

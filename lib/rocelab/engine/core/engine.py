@@ -15,12 +15,21 @@ from rocelab.engine.records import (
     Stop,
     Totals,
 )
-from rocelab.engine.settings import FlowFrames, FlowSettings, NicSettings, Route, SwitchSettings, WireEnd
+from rocelab.engine.settings import (
+    DetourSettings,
+    FlowFrames,
+    FlowSettings,
+    NicSettings,
+    Route,
+    SwitchSettings,
+    WireEnd,
+)
 
 if not cython.compiled:
     from .buffer import Pool
     from .clock import Clock
     from .deadlock import Deadlocks
+    from .detours import Detours
     from .frames import bytes_of, read_frame, stamp
     from .graph import Graph
     from .ledger import Ledger
@@ -28,6 +37,7 @@ if not cython.compiled:
     from .native import DATA, FOREIGN, NEVER, Packet, Ref, Refs, flag, i64, u64
     from .nic import Nic
     from .packets import PacketPool
+    from .pfc import PriorityGroup
     from .queue import Queue
     from .queue_pair import QueuePair
     from .readout import read_branch, read_drops, read_flow, read_port, read_totals
@@ -124,6 +134,28 @@ class Engine:
         near.up = up
         near.peer.set_up(up)
         near.set_up(up)
+
+    def set_detours(self, node: i64, settings: DetourSettings) -> None:
+        switch: Switch = cython.cast(Switch, self.nodes[node], typecheck=True)
+        switch.detours = Detours(switch, settings)
+
+    def set_speed(self, port: i64, speed_mbps: i64) -> None:
+        near: Port = self.ports[port]
+        near.speed_mbps = near.peer.speed_mbps = speed_mbps
+
+    def set_loss(self, port: i64, per_trillion: i64) -> None:
+        """Of the frames on that cable, both ways."""
+        near: Port = self.ports[port]
+        near.loss_per_trillion = near.peer.loss_per_trillion = per_trillion
+
+    def set_storm(self, port: i64, storms: flag) -> None:
+        """A NIC's port pauses all its lossless priorities without end."""
+        near: Port = self.ports[port]
+        if not isinstance(near.node, Nic):
+            raise ValueError("only a NIC storms")
+        group: PriorityGroup
+        for group in near.groups:
+            group.set_storm(storms)
 
     def attach_wires(self, ends: list[WireEnd], settle: Settle) -> None:
         """From now on frames cross real wires; `ends` has one entry for each port."""

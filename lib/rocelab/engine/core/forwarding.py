@@ -72,11 +72,16 @@ class RouteTable:
             self.lengths.push_back(length)
 
     @cython.cfunc
+    @cython.inline
     def port_for(self, packet: Packet) -> i64:
+        return self.port_towards(packet, packet.target_ip)
+
+    @cython.cfunc
+    def port_towards(self, packet: Packet, address: i64) -> i64:
         """A port's index, TO_CPU or NO_PORT."""
         length: i64
         for length in self.lengths:
-            key: i64 = packet.target_ip >> (32 - length) << 6 | length
+            key: i64 = address >> (32 - length) << 6 | length
             if self.group_at.count(key):
                 offset: i64 = self.group_at[key]
                 count: i64 = self.groups[offset]

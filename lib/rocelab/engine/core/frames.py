@@ -11,6 +11,7 @@ if not cython.compiled:
         CNP,
         DATA,
         FCS_BYTES,
+        FOREIGN,
         PAUSE,
         Chars,
         Octets,
@@ -23,6 +24,7 @@ if not cython.compiled:
     from .queue_pair import WRITE_FIRST, WRITE_ONLY, QueuePair
 
 # Offsets in an untagged IPv4 frame.
+VIA_AT = cython.declare(i64, 7)  # in the source MAC, which each hop writes anyway and the ICRC leaves out
 IP_AT = cython.declare(i64, 14)
 UDP_AT = cython.declare(i64, 34)
 BTH_AT = cython.declare(i64, 42)
@@ -140,6 +142,7 @@ def stamp(packet: Packet, port: Port) -> None:
     data: Octets = octets_of(packet)
     put(data, 0, 6, port.peer.mac)
     put(data, 6, 6, port.mac)
+    data[VIA_AT] = packet.via
     data[IP_AT + 1] = packet.dscp << 2 | packet.ecn
     data[IP_AT + 8] = packet.ttl
     put(data, IP_AT + 10, 2, 0)
@@ -166,6 +169,7 @@ def read_frame(packet: Packet, frame: bytes, receiver: Port) -> flag:
     if get(data, 12, 2) != 0x0800 or data[IP_AT] >> 4 != 4 or not UDP_AT <= transport_at <= size:
         return False
     packet.dscp = data[IP_AT + 1] >> 2
+    packet.via = 0 if packet.kind == FOREIGN else data[VIA_AT]
     packet.ecn = data[IP_AT + 1] & 3
     packet.ttl = data[IP_AT + 8]
     packet.protocol = data[IP_AT + 9]

@@ -21,6 +21,7 @@ class Ledger:
     travelling: i64  # on a cable or in a switch's pipeline
     packet_hops: i64
     frames: i64
+    detours: i64
     last_move_ps: i64
     trace_hash: u64
     drops_by_place: SortedIntMap

@@ -40,6 +40,8 @@ if not cython.compiled:
     from .scheduler import Scheduler
     from .watchdog import configure_watchdog
 
+TRILLION = cython.declare(i64, 10**12)
+
 
 @cython.cclass
 class Node(Actor):
@@ -109,11 +111,15 @@ class Port(Actor):
     up: flag
     speed_mbps: i64
     delay_ps: i64
+    loss_per_trillion: i64  # of the frames that come in
+    loss_stream: Stream
 
     mtu_bytes: i64
     dscp_to_class: Ints64
     class_to_group: Ints
     class_to_queue: Ints
+    remarks: flag
+    class_to_dscp: Ints
     priority_to_queue: Ints8
     obeys_mask: i64
     reaction_ps: i64
@@ -143,6 +149,7 @@ class Port(Actor):
         self.number = len(node.engine.ports)
         self.mac = mac
         self.stream = Stream(seed)
+        self.loss_stream = Stream(~seed)
         self.scheduler = Scheduler()
         self.queues = [Queue(self, index) for index in range(8)]
         self.groups = [PriorityGroup(self, index) for index in range(8)]
@@ -160,6 +167,10 @@ class Port(Actor):
         for group, queue in zip(settings.class_to_group, settings.class_to_queue, strict=True):
             self.class_to_group.push_back(group)
             self.class_to_queue.push_back(queue)
+        self.remarks = settings.class_to_dscp is not None
+        self.class_to_dscp.clear()
+        for dscp in settings.class_to_dscp or ():
+            self.class_to_dscp.push_back(dscp)
         self.obeys_mask = sum(1 << priority for priority in settings.obeys_pause)
         self.reaction_ps = settings.reaction_ps
         self.scheduler.configure(settings.queues)
@@ -190,6 +201,14 @@ class Port(Actor):
     @cython.inline
     def time_ps(self, size_bytes: i64) -> i64:
         return (size_bytes * 8_000_000 + self.speed_mbps - 1) // self.speed_mbps
+
+    @cython.cfunc
+    def queued_bytes(self) -> i64:
+        total_bytes: i64 = 0
+        index: i64
+        for index in range(8):
+            total_bytes += self.queue(index).account.used_bytes
+        return total_bytes
 
     @cython.cfunc
     def kick(self) -> None:
@@ -246,6 +265,8 @@ class Port(Actor):
     def arrive(self, packet: Packet) -> None:
         if not self.up:
             self.lose(packet, LINK_DOWN)
+        elif self.loss_per_trillion and self.loss_stream.below(TRILLION) < self.loss_per_trillion:
+            self.lose(packet, WIRE)
         elif self.engine.wire is not None and not self.engine.wire.cross(self.peer, packet):
             self.lose(packet, WIRE if self.up else LINK_DOWN)
         else:

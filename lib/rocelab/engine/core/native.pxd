@@ -53,7 +53,7 @@ cdef enum:  # drop reasons, in the order of records.DROP_REASONS
     HEADROOM_FULL, INGRESS_LIMIT, EGRESS_LIMIT, BUFFER_FULL, WRED, WATCHDOG, NO_ROUTE, TTL_EXPIRED, MTU, LINK_DOWN, WIRE
 
 cdef enum:  # what an event asks of its actor
-    ARRIVE, WAKE, PIPELINE, OBEY_PAUSE, EXPIRE, DRAIN, PACE
+    ARRIVE, WAKE, PIPELINE, OBEY_PAUSE, EXPIRE, DRAIN, PACE, REORDER
 
 cdef enum:
     GAP_BYTES = 20  # preamble and inter-frame gap
@@ -78,6 +78,7 @@ cdef cppclass PacketData:
     int dscp
     int ecn
     int ttl
+    int via
     int psn
     int opcode
     int payload_bytes
@@ -116,6 +117,10 @@ cdef struct EventData:
 ctypedef EventData* Event
 ctypedef deque[EventData] EventStore
 ctypedef vector[Event] Events
+
+cdef struct Exit:
+    i64 group
+    i64 queued_bytes
 
 cdef struct Message:
     i64 first

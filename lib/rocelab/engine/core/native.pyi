@@ -41,6 +41,7 @@ OBEY_PAUSE: int
 EXPIRE: int
 DRAIN: int
 PACE: int
+REORDER: int
 GAP_BYTES: int
 FCS_BYTES: int
 ETHERNET_BYTES: int
@@ -115,6 +116,7 @@ class Packet:
     dscp: int
     ecn: int
     ttl: int
+    via: int
     psn: int
     opcode: int
     payload_bytes: int
@@ -162,6 +164,11 @@ class Op:
     first_edge: int
     start_ps: int
     end_ps: int
+
+class Exit:
+    def __init__(self, group: int, queued_bytes: int) -> None: ...
+    group: int
+    queued_bytes: int
 
 class Edge:
     def __init__(self, op: int, next: int, on_delivery: bool) -> None: ...

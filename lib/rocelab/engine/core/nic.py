@@ -82,6 +82,7 @@ class Nic(Node):
     ack_every_packets: i64
     ack_timeout_ps: i64
     retry_count: i64
+    reorder_ps: i64  # how long it waits for a gap to fill; 0 takes packets only in order
     cnp_gap_ps: i64
     cnp_dscp: i64
     cnp_priority: i64
@@ -113,6 +114,7 @@ class Nic(Node):
         self.ack_every_packets = settings.ack_every_packets
         self.ack_timeout_ps = settings.ack_timeout_ps or NEVER
         self.retry_count = settings.retry_count
+        self.reorder_ps = settings.reorder_ps
         self.receive_mbps = -1 if settings.receive_mbps is None else settings.receive_mbps
         self.drain_next()
 

@@ -24,6 +24,7 @@ class PacketPool:
         packet.length_bytes = length_bytes
         packet.flow = -1
         packet.psn = 0
+        packet.via = 0
         packet.ack_request = False
         packet.altered = False
         packet.frame.clear()

@@ -25,6 +25,7 @@ class PriorityGroup(Actor):
     account: Account
     priorities_mask: i64  # what it pauses; 0 makes it lossy
     announced_mask: i64  # what it has paused
+    storms: flag  # it pauses whatever it holds
     xon_bytes: i64
     xon_offset_bytes: i64  # negative: none
     refresh_timer: Timer
@@ -93,13 +94,21 @@ class PriorityGroup(Actor):
 
     @cython.cfunc
     def may_resume(self) -> flag:
-        if self.account.headroom_used_bytes:
+        if self.storms or self.account.headroom_used_bytes:
             return False
         level_bytes: i64 = self.xon_bytes
         if self.xon_offset_bytes >= 0:
             limit_bytes: i64 = self.account.reserved_bytes + self.account.limit_bytes()
             level_bytes = max(level_bytes, limit_bytes - self.xon_offset_bytes)
         return self.account.used_bytes <= level_bytes
+
+    @cython.cfunc
+    def set_storm(self, storms: flag) -> None:
+        self.storms = storms and self.priorities_mask != 0
+        if self.storms and not self.announced_mask:
+            self.send_xoff()
+        elif self.announced_mask and self.may_resume():
+            self.send_xon()
 
     @cython.cfunc
     def refresh_ps(self) -> i64:

@@ -25,9 +25,12 @@ if not cython.compiled:
         NEVER,
         NOT_ECT,
         PSN_MASK,
+        REORDER,
         RETH_BYTES,
         ROCE_BYTES,
         ROCE_PORT,
+        IntMap,
+        Ints,
         Message,
         Messages,
         Packet,
@@ -42,6 +45,7 @@ WRITE_FIRST = cython.declare(i64, 0x06)
 WRITE_MIDDLE = cython.declare(i64, 0x07)
 WRITE_LAST = cython.declare(i64, 0x08)
 WRITE_ONLY = cython.declare(i64, 0x0A)
+STALL_PS = cython.declare(i64, 10**9)  # this long with no ACK is a stall, as is any loss
 MAX_MESSAGE_BYTES = cython.declare(i64, 1 << 30)
 MAX_UNACKNOWLEDGED = cython.declare(i64, (1 << 23) - 1)  # half the PSN space
 
@@ -70,7 +74,12 @@ class QueuePair(Actor):
     sending: i64  # the message that holds `next`
     completed: i64  # messages acknowledged
     ack_timer: Timer
+    ack_timeout_ps: i64  # negative: the NIC's
+    retry_count: i64
     retries: i64
+    progress_ps: i64
+    went_back: flag  # since then
+    stalls: Ints  # start and end of each
     listed: flag  # in its NIC's heap
     counted_waiting: flag
     last_send_ps: i64
@@ -80,6 +89,8 @@ class QueuePair(Actor):
 
     expected: i64
     received: i64  # messages
+    early: IntMap  # by number, the payload of packets that are ahead of a gap
+    reorder_timer: Timer
     nak_sent: flag
     next_cnp_ps: i64
 
@@ -111,6 +122,9 @@ class QueuePair(Actor):
         self.blocking = Blocking()
         self.control = source.new_rate_control()
         self.ack_timer = Timer(source.clock, self, EXPIRE)
+        self.reorder_timer = Timer(source.clock, self, REORDER)
+        self.ack_timeout_ps = -1 if settings.ack_timeout_ps is None else settings.ack_timeout_ps or NEVER
+        self.retry_count = -1 if settings.retry_count is None else settings.retry_count
         self.start_ps = NEVER
         self.end_ps = NEVER
         self.failed_ps = NEVER
@@ -131,6 +145,7 @@ class QueuePair(Actor):
         self.end_ps = NEVER
         if not self.active():
             self.source.engine.graph.active_flows += 1
+            self.progress_ps = self.source.clock.now_ps
         while size_bytes:
             part_bytes: i64 = min(size_bytes, MAX_MESSAGE_BYTES)
             size_bytes -= part_bytes
@@ -206,7 +221,8 @@ class QueuePair(Actor):
 
     @cython.cfunc
     def restart_timer(self) -> None:
-        self.ack_timer.set(min(self.source.clock.now_ps + self.source.ack_timeout_ps, NEVER))
+        timeout_ps: i64 = self.source.ack_timeout_ps if self.ack_timeout_ps < 0 else self.ack_timeout_ps
+        self.ack_timer.set(min(self.source.clock.now_ps + timeout_ps, NEVER))
 
     @cython.cfunc
     def on_response(self, packet: Packet) -> None:
@@ -221,6 +237,7 @@ class QueuePair(Actor):
             if packet.kind == NAK:
                 self.packet_seq_err += 1
                 if number == self.acknowledged:
+                    self.went_back = True
                     self.go_back()
             self.source.offer(self)
 
@@ -230,6 +247,7 @@ class QueuePair(Actor):
             return
         self.acknowledged = count
         self.retries = 0
+        self.note_progress()
         self.last_activity_ps = self.source.clock.now_ps
         if count < self.requested:
             self.restart_timer()
@@ -246,22 +264,36 @@ class QueuePair(Actor):
             self.go_back()
 
     @cython.cfunc
+    @cython.inline
+    def note_progress(self) -> None:
+        now_ps: i64 = self.source.clock.now_ps
+        if self.went_back or now_ps - self.progress_ps > STALL_PS:
+            self.stalls.push_back(self.progress_ps)
+            self.stalls.push_back(now_ps)
+        self.went_back = False
+        self.progress_ps = now_ps
+
+    @cython.cfunc
     def go_back(self) -> None:
         self.next = self.acknowledged
         self.sending = self.completed
 
     @cython.cfunc
     def fire(self, code: i64, packet: Packet) -> None:
-        """The ACK timeout."""
+        """The ACK timeout, or the end of the receiver's patience with a gap."""
+        if code == REORDER:
+            self.report_gap()
+            return
         now_ps: i64 = self.source.clock.now_ps
         self.timeout_wait_ps += now_ps - self.last_activity_ps
         self.last_activity_ps = now_ps
-        if self.retries == self.source.retry_count:
+        if self.retries >= (self.source.retry_count if self.retry_count < 0 else self.retry_count):
             self.failed_ps = now_ps
             self.source.engine.graph.failed_flows += 1
             self.source.engine.graph.active_flows -= 1
         else:
             self.retries += 1
+            self.went_back = True
             self.local_ack_timeout_err += 1
             self.go_back()
             self.restart_timer()
@@ -287,22 +319,41 @@ class QueuePair(Actor):
         number: i64 = self.number_of(packet.psn, self.expected)
         if number > self.expected:
             self.out_of_sequence += 1
-            if not self.nak_sent:
-                self.nak_sent = True
-                self.respond(NAK, self.expected)
+            if not self.target.reorder_ps:
+                self.report_gap()
+                return
+            self.early[number] = packet.payload_bytes
+            if self.reorder_timer.deadline_ps == NEVER:
+                self.reorder_timer.set(self.target.clock.now_ps + self.target.reorder_ps)
             return
+        fills_gap: flag = number == self.expected and not self.early.empty()
         if number < self.expected:
             self.duplicate_request += 1
         else:
-            self.expected += 1
-            self.nak_sent = False
-            self.delivered_bytes += packet.payload_bytes
-            self.source.engine.graph.delivered_bytes += packet.payload_bytes
-            if self.expected == self.messages[self.received].end:
-                self.received += 1
-                self.source.engine.graph.deliver(self.messages[self.received - 1].op)
-        if packet.ack_request:
+            self.take(packet.payload_bytes)
+        if fills_gap:
+            while self.early.count(self.expected):
+                self.take(self.early[self.expected])
+                self.early.erase(self.expected - 1)
+            self.reorder_timer.set(NEVER if self.early.empty() else self.target.clock.now_ps + self.target.reorder_ps)
+        if packet.ack_request or fills_gap:
             self.respond(ACK, self.expected - 1)
+
+    @cython.cfunc
+    def take(self, payload_bytes: i64) -> None:
+        self.expected += 1
+        self.nak_sent = False
+        self.delivered_bytes += payload_bytes
+        self.source.engine.graph.delivered_bytes += payload_bytes
+        if self.expected == self.messages[self.received].end:
+            self.received += 1
+            self.source.engine.graph.deliver(self.messages[self.received - 1].op)
+
+    @cython.cfunc
+    def report_gap(self) -> None:
+        if not self.nak_sent:
+            self.nak_sent = True
+            self.respond(NAK, self.expected)
 
     @cython.cfunc
     def respond(self, kind: i64, number: i64) -> None:

@@ -41,6 +41,7 @@ def read_totals(engine: Engine) -> Totals:
         in_flight,
         ledger.packet_hops,
         ledger.frames,
+        ledger.detours,
         ledger.trace_hash,
     )
 
@@ -101,6 +102,7 @@ def read_port(port: Port) -> PortRecord:
 def read_flow(flow: QueuePair) -> FlowRecord:
     flow.blocking.book(flow.source.clock.now_ps)
     crossed = [divmod(number, 8) for number in flow.blocking.crossed]
+    moments_ps = [moment_ps for moment_ps in flow.stalls]  # noqa: C416 (a C++ vector)
     return FlowRecord(
         start_ps=None if flow.start_ps == NEVER else flow.start_ps,
         end_ps=None if flow.end_ps == NEVER else flow.end_ps,
@@ -112,6 +114,8 @@ def read_flow(flow: QueuePair) -> FlowRecord:
         timeout_wait_ps=flow.timeout_wait_ps,
         lowest_rate_bps=flow.control.lowest_bps,
         crossed=tuple(crossed),
+        stalls=tuple(zip(moments_ps[::2], moments_ps[1::2], strict=True)),
+        stalled_since_ps=flow.progress_ps if flow.acknowledged < flow.posted else None,
         blocked_ps={
             frozenset([divmod(root, 8) for root in roots]): time_ps
             for roots, time_ps in flow.blocking.waited_ps.items()

@@ -42,6 +42,9 @@ class Spreading:
 
     @cython.cfunc
     def blame(self, group: PriorityGroup, priority: i64) -> Branch:
+        # A NIC's receive buffer goes by the number of its own send queue, and is always a root.
+        if isinstance(group.port.node, Nic):
+            return self.branch(None, group.port.queue(group.index).number, group.port, priority)
         fullest: i64 = 0
         slot: i64
         count: i64 = group.held_queues.size()
@@ -49,8 +52,7 @@ class Spreading:
             if group.held_bytes[slot] > group.held_bytes[fullest]:
                 fullest = slot
         queue: Queue = self.engine.queue(group.held_queues[fullest])
-        # A NIC's receive buffer goes by the number of its own send queue, and is always a root.
-        if not queue.paused_since_empty or isinstance(group.port.node, Nic):
+        if not queue.paused_since_empty:
             return self.branch(None, queue.number, group.port, priority)
         ancestor: Branch | None = queue.cause
         while ancestor is not None:

@@ -5,6 +5,7 @@ import cython
 from rocelab.engine.settings import SwitchSettings
 
 if not cython.compiled:
+    from .detours import Detours
     from .engine import Engine
     from .forwarding import NO_PORT, Ecmp, RouteTable
     from .link import Node, Port
@@ -35,6 +36,7 @@ if not cython.compiled:
 @cython.cclass
 class Switch(Node):
     routes: RouteTable
+    detours: Detours | None
     cell_bytes: i64
     buffer_bytes: i64
     held_bytes: i64
@@ -57,7 +59,7 @@ class Switch(Node):
     def receive(self, port: Port, packet: Packet) -> None:
         traffic_class: i64 = port.dscp_to_class[packet.dscp]
         group: PriorityGroup = port.group(port.class_to_group[traffic_class])
-        index: i64 = self.routes.port_for(packet)
+        index: i64 = self.routes.port_for(packet) if self.detours is None else self.detours.port_for(port, packet)
         if index == TO_CPU:
             self.engine.hand_over(port, packet)
             return
@@ -70,6 +72,8 @@ class Switch(Node):
 
         egress: Port = self.ports[index]
         queue: Queue = egress.queue(egress.class_to_queue[traffic_class])
+        if egress.remarks:
+            packet.dscp = egress.class_to_dscp[traffic_class]
         if packet.kind == DATA:
             queue.blocking_of(packet.flow).cross(queue.number)
         packet.cell_bytes = (packet.length_bytes + self.cell_bytes - 1) // self.cell_bytes * self.cell_bytes

@@ -1,0 +1,131 @@
+"""Finds cyclic buffer dependencies: lossless priority groups that can each come to wait for the next."""
+
+from __future__ import annotations
+
+import graphlib
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from rocelab.checking.findings import Found, Mistake
+from rocelab.engine.settings import PortSettings
+from rocelab.fabric.model import Fabric, Port
+from rocelab.fabric.routes import Routes
+from rocelab.lab.plan import Setup
+
+_Arrival = tuple[int, int]
+"""A switch port's number, and the DSCP that comes in there."""
+
+
+class _Group(NamedTuple):
+    port: int
+    index_on_port: int
+
+
+class _Way(NamedTuple):
+    """Out of a switch. Groups wait for each other through these, which keeps the graph small."""
+
+    switch: str
+    traffic_class: int
+    dscp: int
+    ports: tuple[int, ...]
+
+
+def cycles(fabric: Fabric, setup: Setup, routes: Routes, other_dscps: Iterable[int], when: str) -> Iterator[Found]:
+    """One cycle, if there is any. It is for the NICs' DSCP and `other_dscps`; `when` says under which routes."""
+    try:
+        graphlib.TopologicalSorter(_Dependencies(fabric, setup, routes, other_dscps).graph()).prepare()
+    except graphlib.CycleError as error:
+        groups = [each for each in reversed(error.args[1][1:]) if isinstance(each, _Group)]
+        ports = [fabric.ports[group.port] for group in groups]
+        names = [f"{port.node} {port.name} PG {group.index_on_port}" for port, group in zip(ports, groups, strict=True)]
+        problem = (
+            f"{when}buffers wait for each other in a cycle: {' > '.join(names[:12])}{' > ...' * (len(names) > 12)}"
+        )
+        consequence = "under load PFC can deadlock, until the watchdog drops the packets, or without one for good"
+        fix = "use more channels" if fabric.is_dragonfly else "keep routes from going down a tier and up again"
+        mistake = Mistake("buffer-cycle", "error", "routes and maps", problem, consequence, fix)
+        yield from ((mistake, port.node, port.name) for port in ports)
+
+
+class _Dependencies:
+    def __init__(self, fabric: Fabric, setup: Setup, routes: Routes, other_dscps: Iterable[int]) -> None:
+        self.other_dscps = tuple(other_dscps)
+        self.fabric = fabric
+        self.setup = setup
+        self.tables = {name: {(r.network, r.length): r.ports for r in table} for name, table in routes.items()}
+        self.lengths = sorted({route.length for table in routes.values() for route in table}, reverse=True)
+        self.waits: dict[_Group | _Way, set[_Group | _Way]] = {}
+        self.exits: dict[_Way, list[_Arrival]] = {}
+        self.entries: dict[_Arrival, tuple[tuple[str, int, int], _Group | None]] = {}
+
+    def settings(self, port: Port) -> PortSettings:
+        return self.setup.switches[port.node].reading.settings.ports[port.index]
+
+    def graph(self) -> dict[_Group | _Way, set[_Group | _Way]]:
+        fabric = self.fabric
+        sources: dict[object, _Arrival] = {}  # a host's own group is in no cycle, so one per DSCP and switch will do
+        targets: dict[object, tuple[int, int]] = {}
+        for host in fabric.hosts:
+            edge = fabric.peer(host.ports[0])
+            own = self.settings(edge)
+            dscps = (self.setup.nic_specs[host.name].dscp, *self.other_dscps)
+            sources |= {(edge.node, own.dscp_to_class[dscp], dscp): (edge.number, dscp) for dscp in dscps}
+            key = edge.node, edge.subnet if fabric.is_imported else 0
+            targets.setdefault(key, (int(host.ports[0].address), fabric.nodes[edge.node].group))
+        detoured = list(self.detoured(sources.values()))
+        for address, group in targets.values():
+            self.follow([*sources.values(), *(arrival for via, arrival in detoured if via != group)], address)
+        return self.waits
+
+    def detoured(self, sources: Iterable[_Arrival]) -> Iterator[tuple[int, _Arrival]]:
+        """How packets come into the third groups that Valiant and UGAL send them through."""
+        ports, nodes = self.fabric.ports, self.fabric.nodes
+        starts = [each for each in sources if self.setup.switches[ports[each[0]].node].chip.routing != "minimal"]
+        found = set()
+        for router in (node for node in self.fabric.switches if starts and node.group and node.loopback):
+            outside = [each for each in starts if nodes[ports[each[0]].node].group != router.group]
+            for number, dscp in self.follow(outside, int(router.announced[-1].network_address)):
+                if nodes[ports[number].node].group == router.group and self.fabric.is_global(ports[number]):
+                    found.add((router.group, (number, dscp)))
+        yield from sorted(found)
+
+    def follow(self, starts: list[_Arrival], address: int) -> set[_Arrival]:
+        """Adds what packets for this address wait for on their way, and returns all their arrivals."""
+        keys = [(address >> 32 - length << 32 - length, length) for length in self.lengths]
+        seen, waiting = set(starts), list(starts)
+        ways: dict[tuple[str, int, int], _Way] = {}
+        while waiting:
+            state, group = self.entry(waiting.pop())
+            if state not in ways:
+                table = self.tables[state[0]]
+                way = ways[state] = _Way(*state, next((table[key] for key in keys if key in table), ()))
+                waiting += [arrival for arrival in self.leave(way) if arrival not in seen]
+                seen.update(self.exits[way])
+            if group is not None:
+                self.waits.setdefault(group, set()).add(ways[state])
+        return seen
+
+    def entry(self, arrival: _Arrival) -> tuple[tuple[str, int, int], _Group | None]:
+        """Its switch, class and DSCP, and its group if that is lossless."""
+        if arrival not in self.entries:
+            port, dscp = self.fabric.ports[arrival[0]], arrival[1]
+            own = self.settings(port)
+            group = _Group(port.number, own.group_of(dscp)) if own.pausing(dscp) else None
+            self.entries[arrival] = (port.node, own.dscp_to_class[dscp], dscp), group
+        return self.entries[arrival]
+
+    def leave(self, way: _Way) -> list[_Arrival]:
+        if way not in self.exits:
+            traffic_class, dscp = way.traffic_class, way.dscp
+            self.exits[way] = []
+            for port in (self.fabric.nodes[way.switch].ports[index] for index in dict.fromkeys(way.ports)):
+                own, peer = self.settings(port), self.fabric.peer(port)
+                if peer.node in self.tables:
+                    sent = dscp if own.class_to_dscp is None else own.class_to_dscp[traffic_class]
+                    self.exits[way].append((peer.number, sent))
+                    stopped = {
+                        own.priority_to_queue[p] for p in self.settings(peer).pausing(sent) if p in own.obeys_pause
+                    }
+                    if own.class_to_queue[traffic_class] in stopped:
+                        self.waits.setdefault(way, set()).add(_Group(peer.number, self.settings(peer).group_of(sent)))
+        return self.exits[way]

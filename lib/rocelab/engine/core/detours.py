@@ -1,0 +1,87 @@
+"""Valiant and UGAL on a Dragonfly: a packet's first router may send it by way of a third group."""
+
+import cython
+
+from rocelab.engine.settings import DetourSettings
+
+if not cython.compiled:
+    from .link import Port
+    from .native import DATA, Exit, Ints, Packet, flag, i64
+    from .switch import Switch
+
+UGAL_SLACK_FRAMES = cython.declare(i64, 2)  # so that a light load stays minimal
+
+
+@cython.final
+@cython.cclass
+class Detours:
+    """Groups count from 1, and `packet.via` is 0 on a minimal route."""
+
+    switch: Switch
+    group: i64
+    groups: i64
+    routers_per_group: i64
+    addresses: Ints  # of every router, group by group
+    chooses: flag
+    adaptive: flag
+
+    def __init__(self, switch: Switch, settings: DetourSettings) -> None:
+        self.switch = switch
+        self.group = settings.group
+        self.routers_per_group = settings.routers_per_group
+        self.groups = len(settings.addresses) // settings.routers_per_group
+        for address in settings.addresses:
+            self.addresses.push_back(address)
+        self.chooses = settings.policy != "minimal" and self.groups > 2
+        self.adaptive = settings.policy == "ugal"
+
+    @cython.cfunc
+    def port_for(self, ingress: Port, packet: Packet) -> i64:
+        if self.chooses and packet.kind == DATA and not isinstance(ingress.peer.node, Switch):
+            self.choose(ingress, packet)
+        if packet.via and packet.via != self.group and packet.via <= self.groups:
+            index: i64 = self.switch.routes.port_towards(packet, self.address_in(packet.via, packet))
+            if index >= 0:
+                return index
+        packet.via = 0
+        return self.switch.routes.port_for(packet)
+
+    @cython.cfunc
+    def address_in(self, group: i64, packet: Packet) -> i64:
+        """Any of its routers will do; varying it uses all the links to that group."""
+        return self.addresses[(group - 1) * self.routers_per_group + packet.psn % self.routers_per_group]
+
+    @cython.cfunc
+    def choose(self, ingress: Port, packet: Packet) -> None:
+        direct: Exit = self.exit_towards(packet, packet.target_ip)
+        if not direct.group:
+            return
+        via: i64 = 1 + ingress.stream.below(self.groups - 2)
+        via += via >= min(self.group, direct.group)
+        via += via >= max(self.group, direct.group)
+        other: Exit = self.exit_towards(packet, self.address_in(via, packet))
+        # A detour crosses two global links, so its queue counts twice.
+        is_shorter: flag = 2 * other.queued_bytes + UGAL_SLACK_FRAMES * packet.length_bytes < direct.queued_bytes
+        if other.group == via and (is_shorter or not self.adaptive):
+            packet.via = via
+            self.switch.ledger.detours += 1
+
+    @cython.cfunc
+    def exit_towards(self, packet: Packet, address: i64) -> Exit:
+        """Where the route leads out of this group, if it does, and how much waits on the way there."""
+        found: Exit = Exit(0, 0)
+        switch: Switch = self.switch
+        hop: i64
+        for hop in range(2):  # noqa: B007 (Cython needs the name, to make a C loop)
+            index: i64 = switch.routes.port_towards(packet, address)
+            if index < 0:
+                break
+            port: Port = switch.ports[index]
+            if not (port.up and isinstance(port.peer.node, Switch)):
+                break
+            found.queued_bytes += port.queued_bytes()
+            switch = cython.cast(Switch, port.peer.node)
+            if switch.detours is not None and switch.detours.group != self.group:
+                found.group = switch.detours.group
+                break
+        return found
