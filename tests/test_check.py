@@ -134,7 +134,7 @@ def test_pfc_off_on_a_spine_is_found_there():
 @pytest.mark.parametrize(
     ("config", "code", "words"),
     [
-        ({"nic": {"nccl_ib_tc": "unset"}}, "dscp-lossy", "NCCL_IB_TC is unset"),
+        ({"nccl": {"NCCL_IB_TC": "unset"}}, "dscp-lossy", "NCCL_IB_TC is unset"),
         ({"nic": {"pfc": "off"}}, "pfc-one-sided", "off in the NIC"),
         ({"nic": {"dscp": 3}, "dscp": {3: 3}}, "priority-mismatch", "as priority 0"),
     ],
@@ -156,7 +156,7 @@ def test_a_pause_that_stops_the_wrong_queue(broken):
 def test_dscp_26_is_lossy_under_the_stock_map(tmp_path):
     (finding,) = rocelab.check(s6000(tmp_path)).findings
     assert (finding["code"], finding["setting"]) == ("dscp-lossy", "DSCP_TO_TC_MAP|AZURE")
-    assert rocelab.check(tmp_path, settings={"config.nic.nccl_ib_tc": 14}).passed
+    assert rocelab.check(tmp_path, settings={"config.nccl.NCCL_IB_TC": 14}).passed
     lab, burst = {"topology": {"kind": "sonic", "files": str(tmp_path)}}, incast("servers1-8", "servers0")
     assert sim(burst, config={"nic": {"dscp": 3}}, **lab)["totals.drops"] == 0 < sim(burst, **lab)["totals.drops"]
 

@@ -100,7 +100,7 @@ def test_weights_are_tried_in_both_directions(rehearse):
         ({"SCHEDULER": {"scheduler.3": {"pir": "1000"}}}, "scheduler.3 pir is not modelled"),
         ({"BUFFER_POOL": {"egress_lossy_pool": {"mode": "static"}}}, "mode is not modelled"),
         ({"DEVICE_METADATA": {"localhost": {"bgp_asn": "1"}}}, "bgp_asn is not modelled"),
-        ({"WRED_PROFILE": {"SPARE": {"ecn": "ecn_all"}}}, "not used by any port"),
+        ({"WRED_PROFILE": {"SPARE": {"ecn": "ecn_all"}}}, "alters nothing that traffic in this lab can reach"),
         ({"WRED_PROFILE": {"ROCE_ECN": {"red_max_threshold": "9"}}}, "alters nothing that the lab's ports act on"),
         ({"CABLE_LENGTH": {"AZURE": {"Ethernet0": "300m"}}}, "pg_profile_lookup.ini, which was not given"),
     ],
@@ -174,7 +174,7 @@ def test_on_real_files_a_longer_cable_length_lengthens_the_cable_and_a_shorter_d
     done = rehearse({"CABLE_LENGTH": {"AZURE": {"Ethernet56": "3000m"}}}, lab=lab, switches=["ToR2"])
     assert (done.verdict, "headroom ran out" in done.cause) == ("unsafe", True)
     done = rehearse({"CABLE_LENGTH": {"AZURE": {"Ethernet56": "5m"}}}, lab=lab, switches=["tor1"], seeds=2)
-    assert ([each["setting"] for each in done.data["settings"]], done.passed) == (["lossless headroom"], False)
+    assert ([each["setting"] for each in done.data["settings"]], done.passed) == (["lossless headroom, group 3"], False)
 
 
 def test_supplied_neighbours_follow_a_change_that_is_for_the_whole_fabric(rehearse, tmp_path):

@@ -11,7 +11,7 @@ from typing import Any
 from rocelab.errors import InputError, suggest
 
 FORMAT = 1
-OUTCOMES = ("finished", "qp_failed", "deadlocked", "out_of_time", "interrupted")
+OUTCOMES = ("finished", "qp_failed", "unreachable", "deadlocked", "out_of_time", "interrupted")
 
 
 def look_up(data: Any, path: str) -> Any:
@@ -44,7 +44,7 @@ class Result:
 
     @property
     def outcome(self) -> str:
-        """finished, qp_failed, deadlocked, out_of_time or interrupted."""
+        """finished, qp_failed, unreachable, deadlocked, out_of_time or interrupted."""
         return str(self.data["outcome"])
 
     @property

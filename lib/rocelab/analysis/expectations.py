@@ -23,6 +23,8 @@ _OPEN_ENDED = {
     "blocked_by",
     "path",
     "notes",
+    "unreachable",
+    "error",
 }
 
 

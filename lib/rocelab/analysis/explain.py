@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from rocelab.fabric.model import show_nodes
+from rocelab.sonic.documents import natural
 from rocelab.units import show_us
 
 Measured = dict[str, Any]
@@ -38,6 +40,9 @@ def count(number: int, noun: str) -> str:
 def explain(measured: Measured) -> str:
     parts = [
         explain_ending(measured),
+        _unreachable(measured),
+        *_faults(measured),
+        *_jobs(measured),
         explain_loss(measured),
         explain_pauses(measured),
         _marks(measured),
@@ -53,17 +58,66 @@ def explain_ending(measured: Measured) -> str:
     unfinished = [name for name, workload in measured["workloads"].items() if not workload["completed"]]
     names = ", ".join(unfinished[:5]) + (f" and {len(unfinished) - 5} more" if len(unfinished) > 5 else "")
     if outcome == "qp_failed":
-        failed = [flow for flow in measured["flows"] if flow["failed"]]
+        errors = {name: each["error"] for name, each in measured["workloads"].items() if each["error"]}
+        name, error = min(errors.items(), key=lambda item: item[1]["at_us"])
         return (
-            f"{count(len(failed), 'queue pair')} failed after the last retry (such as {failed[0]['src']} to "
-            f"{failed[0]['dst']}), so {names} never finished."
+            f"{name} failed at {show_us(error['at_us'])} with completion error {error['status']} ({error['text']}) "
+            f"between {error['src']} and {error['dst']}. {count(measured['totals']['failed_queue_pairs'], 'queue pair')} "
+            f"failed after the last retry, so {names} never finished."
         )
+    if outcome == "unreachable":
+        return f"{names} could not finish by the time_limit of {time}."
     if outcome == "deadlocked":
-        cycle = " > ".join(f"{queue['node']} {queue['port']}" for queue in measured["deadlocks"][-1]["cycle"])
+        cycle = _cycle(measured["deadlocks"][-1])
         return f"Deadlocked at {time}: each of {cycle} waits for the next, so {names} never finished."
     if outcome == "interrupted":
         return f"Interrupted at {time}, before {names} finished."
     return f"Out of time: {names} had not finished at the time_limit of {time}."
+
+
+def _cycle(deadlock: dict[str, Any]) -> str:
+    return " > ".join(f"{queue['node']} {queue['port']}" for queue in deadlock["cycle"])
+
+
+def _unreachable(measured: Measured) -> str:
+    by_source: dict[str, list[str]] = {}
+    for pair in measured["unreachable"]:
+        by_source.setdefault(pair["src"], []).append(pair["dst"])
+    by_targets: dict[str, list[str]] = {}
+    for source in sorted(by_source, key=natural):
+        by_targets.setdefault(show_nodes(sorted(by_source[source], key=natural)), []).append(source)
+    texts = [f"from {show_nodes(sources)} to {targets}" for targets, sources in by_targets.items()]
+    more = f"; result.json lists all {len(measured['unreachable']):,} pairs" if len(texts) > 4 else ""
+    return f"There is no way {', nor '.join(texts[:4])}{more}." if texts else ""
+
+
+def _faults(measured: Measured) -> list[str]:
+    sentences = []
+    for fault in (fault for fault in measured["faults"] if fault["stalled_flows"]):
+        text = (
+            f"The {fault['kind'].replace('_', ' ')} fault on {fault['where']} at {show_us(fault['at_us'])} stalled "
+            f"{count(fault['stalled_flows'], 'queue pair')}"
+        )
+        if fault["stuck_flows"]:
+            text += f", of which {fault['stuck_flows']:,} never moved again"
+        if fault["recovery_us"] is not None:
+            text += (
+                f"; {'the rest' if fault['stuck_flows'] else 'all'} had recovered {show_us(fault['recovery_us'])} later"
+            )
+        sentences.append(f"{text}.")
+    return sentences[:3]
+
+
+def _jobs(measured: Measured) -> list[str]:
+    sentences = []
+    for name, job in measured["workloads"].items():
+        if job.get("step_us"):
+            text = (
+                f"A step of {name} took {show_us(job['step_us'])}, with its GPUs idle {job['gpu_idle_share']:.0%} of it"
+            )
+            verdict = f"costs it {job['network_share']:.0%}" if job["network_is_limit"] else "is not the limit"
+            sentences.append(f"{text}; the network {verdict} (with a perfect one, {show_us(job['ideal_step_us'])}).")
+    return sentences[:3]
 
 
 def explain_loss(measured: Measured) -> str:
@@ -97,7 +151,8 @@ def explain_pauses(measured: Measured) -> str:
     if totals["watchdog_storms"]:
         text += f" The watchdog found {count(totals['watchdog_storms'], 'pause storm')}."
     if measured["deadlocks"] and measured["outcome"] != "deadlocked":
-        text += f" Pauses deadlocked in a cycle at {show_us(measured['deadlocks'][0]['at_us'])}."
+        first = measured["deadlocks"][0]
+        text += f" Pauses deadlocked at {show_us(first['at_us'])}: each of {_cycle(first)} waited for the next."
     return text
 
 

@@ -8,26 +8,24 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rocelab.analysis.flows import counter, flow_result
 from rocelab.analysis.places import microseconds, place, span_us
-from rocelab.analysis.spreading import blocking, root_place, spreading
+from rocelab.analysis.spreading import spreading
 from rocelab.engine._core import Engine
 from rocelab.engine.records import DropRecord, FlowRecord, PortRecord
 from rocelab.fabric.model import Fabric
-from rocelab.workload.driver import Flow, Loaded
+from rocelab.workload.driver import Loaded
 
 
-def measure(
-    engine: Engine, fabric: Fabric, loaded: Sequence[Loaded], outcome: str, alone_ps: Mapping[str, int]
-) -> dict[str, Any]:
-    """`alone_ps` has the time of each workload entry that was also run alone."""
-    records = {flow.number: engine.flow_record(flow.number) for entry in loaded for flow in entry.flows}
+def measure(engine: Engine, fabric: Fabric, loaded: Sequence[Loaded], records: dict[int, FlowRecord]) -> dict[str, Any]:
     flows = {
-        entry.workload.name: [_flow(engine, fabric, entry, flow, records[flow.number]) for flow in entry.flows]
+        entry.workload.name: [
+            flow_result(engine, fabric, entry.workload.name, f, records[f.number]) for f in entry.flows
+        ]
         for entry in loaded
     }
     ports = [engine.port_record(port.number) for port in fabric.ports]
-    measured: dict[str, Any] = {
-        "outcome": outcome,
+    return {
         "virtual_time_us": microseconds(engine.now_ps()),
         "totals": _totals(engine, ports, list(records.values())),
         "workloads": {entry.workload.name: _workload(engine, entry, flows[entry.workload.name]) for entry in loaded},
@@ -43,6 +41,10 @@ def measure(
         "flows": [flow for entry in flows.values() for flow in entry],
         "nodes": _nodes(engine, fabric, ports, loaded, records),
     }
+
+
+def sealed(measured: dict[str, Any], engine: Engine, alone_ps: Mapping[str, int]) -> dict[str, Any]:
+    """With its digest, and the slowdowns."""
     modelled = json.dumps([measured, engine.totals().trace_hash], sort_keys=True)
     for name, time_ps in alone_ps.items():  # after the digest, which --no-baseline must not change
         workload = measured["workloads"][name]
@@ -58,10 +60,10 @@ def _totals(engine: Engine, ports: list[PortRecord], flows: list[FlowRecord]) ->
         "drops": totals.dropped,
         "pause_frames": sum(sum(port.xoff_sent) for port in ports),
         "ecn_marks": sum(queue.ecn_marks for queue in queues),
-        "cnps": sum(flow.receiver_counters["np_cnp_sent"] for flow in flows),
+        "cnps": sum(counter(flow, "np_cnp_sent") for flow in flows),
         "retransmits": sum(flow.retransmits for flow in flows),
         "packet_hops": totals.packet_hops,
-        "timeouts": sum(flow.counters["local_ack_timeout_err"] + flow.counters["req_cqe_error"] for flow in flows),
+        "timeouts": sum(counter(flow, "local_ack_timeout_err") + counter(flow, "req_cqe_error") for flow in flows),
         "failed_queue_pairs": sum(flow.failed_ps is not None for flow in flows),
         "watchdog_storms": sum(queue.storms_detected for queue in queues),
         "pfc_frames_lost": sum(port.pfc_lost for port in ports),
@@ -70,37 +72,6 @@ def _totals(engine: Engine, ports: list[PortRecord], flows: list[FlowRecord]) ->
         "in_flight": totals.in_flight,
         "frames": totals.frames,
         "detours": totals.detours,
-    }
-
-
-def _flow(engine: Engine, fabric: Fabric, entry: Loaded, flow: Flow, record: FlowRecord) -> dict[str, Any]:
-    path = engine.path(flow.number)
-    blocked_ps, root = blocking(record, path)
-    completed = record.end_ps is not None and record.delivered_bytes == flow.size_bytes
-    return {
-        "workload": entry.workload.name,
-        "src": flow.source,
-        "dst": flow.target,
-        "bytes": flow.size_bytes,
-        "completed": completed,
-        "failed": record.failed_ps is not None,
-        "start_us": span_us(0, record.start_ps),
-        "fct_us": span_us(record.start_ps, record.end_ps) if completed else None,
-        "delivered_bytes": record.delivered_bytes,
-        "packets": record.packets,
-        "drops": record.drops,
-        "retransmits": record.retransmits,
-        "cnps": record.receiver_counters["np_cnp_sent"],
-        "lowest_rate_gbps": record.lowest_rate_bps / 1e9,
-        "timeout_wait_us": microseconds(record.timeout_wait_ps),
-        "paused_us": microseconds(sum(record.blocked_ps.values())),
-        "hol_blocked_us": microseconds(blocked_ps),
-        "blocked_by": None if root is None else root_place(fabric, root),
-        "path": [flow.source, *(fabric.ports[port ^ 1].node for port in path)],
-        "dscp": flow.dscp,
-        "udp_port": flow.udp_port,
-        "src_qp": flow.qpns[0],
-        "dst_qp": flow.qpns[1],
     }
 
 
@@ -120,11 +91,19 @@ def _workload(engine: Engine, entry: Loaded, flows: list[dict[str, Any]]) -> dic
         "timeout_wait_us": max(flow["timeout_wait_us"] for flow in flows),
     }
     workload |= {key: sum(flow[key] for flow in flows) for key in ("bytes", "drops", "retransmits", "cnps")}
-    if (factor := entry.workload.bus_factor) is not None:
-        algbw_gbs = None if time_us is None else entry.workload.size_bytes / time_us / 1e3
-        workload["algbw_gbs"] = algbw_gbs and round(algbw_gbs, 6)
-        workload["busbw_gbs"] = algbw_gbs and round(algbw_gbs * factor, 6)
-    return workload
+    return workload | {"error": _error(flows)} | entry.report()
+
+
+def _error(flows: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """The first failure, which is the one that ends a job."""
+    first = min((flow for flow in flows if flow["failed"]), key=lambda flow: flow["failed_us"], default=None)
+    return first and {
+        "at_us": first["failed_us"],
+        "src": first["src"],
+        "dst": first["dst"],
+        "status": 12,
+        "text": "transport retry counter exceeded",
+    }
 
 
 def _drop(fabric: Fabric, drop: DropRecord) -> dict[str, Any]:
@@ -145,7 +124,9 @@ def _nodes(
     records: dict[int, FlowRecord],
 ) -> dict[str, Any]:
     nics: dict[str, Counter[str]] = {host.name: Counter() for host in fabric.hosts}
-    names = [name for record in list(records.values())[:1] for name in (*record.counters, *record.receiver_counters)]
+    names = dict.fromkeys(
+        name for each in list(records.values())[:1] for name in (*each.counters, *each.receiver_counters)
+    )
     for flow in (flow for entry in loaded for flow in entry.flows):
         nics[flow.source].update(records[flow.number].counters)
         nics[flow.target].update(records[flow.number].receiver_counters)

@@ -38,6 +38,7 @@ def run(
     """Replay a lab's workload and report. A lab that is not up is brought up for the run only."""
     from rocelab.cli.watching import watching
     from rocelab.lab.files import check_writable, writing_to
+    from rocelab.report.nccl_tests import sweeps
     from rocelab.report.terminal import show_result
     from rocelab.runtime.requirements import obstacle
 
@@ -64,6 +65,8 @@ def run(
         )
     with writing_to(folder):
         result.save(folder / "result.json")
+        for name, text in sweeps(result.data).items():
+            (folder / f"{name}.nccl-tests.txt").write_text(text, encoding="utf-8")
 
     if as_json:
         sys.stdout.write(result.to_json())

@@ -11,6 +11,11 @@ TO_CPU = -1
 """In place of a port in a route: the packet is for the node itself."""
 
 
+def ack_timeout_ps(exponent: int) -> int:
+    """InfiniBand's encoding, in which 0 is never."""
+    return 4_096_000 << exponent if exponent else 0
+
+
 @dataclass(frozen=True)
 class PoolSettings:
     shared_bytes: int
@@ -142,7 +147,7 @@ class NicSettings:
     dcqcn: DcqcnSettings | None = None
     ecn_capable: bool = True
     ack_every_packets: int = 1
-    ack_timeout_ps: int | None = 4_096_000 << 20
+    ack_timeout_ps: int | None = ack_timeout_ps(20)
     retry_count: int = 7
     reorder_ps: int = 0  # how long a gap may stay open; 0 takes packets only in order
     receive_mbps: int | None = None  # None keeps up with the wire; 0 is stuck
@@ -160,6 +165,7 @@ class FlowSettings:
     first_psn: int = 0
     ack_timeout_ps: int | None = None  # None is the NIC's, and 0 never
     retry_count: int | None = None
+    ack_dscp: int | None = None  # None is the data's
 
 
 @dataclass(frozen=True)

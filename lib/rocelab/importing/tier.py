@@ -85,7 +85,7 @@ class Donor:
             }:
                 data[table] = special
         cables = {}
-        free_names = (name for number in count(0, 4) if (name := f"Ethernet{number}") not in data["PORT"])
+        free_names = (free for number in count(0, 4) if (free := f"Ethernet{number}") not in data["PORT"])
         for index, name in enumerate(chosen + spare):
             wired = switch.ports[index : index + 1]
             own = wired[0].name if wired else next(free_names)

@@ -13,7 +13,7 @@ from rocelab.workload.driver import Loaded
 
 def advice(fabric: Fabric, setup: Setup, loaded: list[Loaded]) -> list[str]:
     hosts_by_note: dict[str, dict[str, None]] = {}
-    for source, dscp in dict.fromkeys((flow.source, flow.dscp) for entry in loaded for flow in entry.flows):
+    for source, dscp in dict.fromkeys((flow.source, flow.settings.dscp) for entry in loaded for flow in entry.flows):
         edge = fabric.peer(fabric.nodes[source].ports[0])
         port = setup.switches[edge.node].reading.settings.ports[edge.index]
         for note in filter(

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from rocelab.analysis.measure import measure
 from rocelab.errors import InputError
 from rocelab.lab.plan import Plan
 from rocelab.lab.run import Run
@@ -47,4 +46,4 @@ def exchange(
                 raise InputError(f"packet {position + 1} in order of time has a bad IPv4 header or checksum")
         if outcome != "interrupted":
             outcome = advance(max(plan.time_limit_ps, engine.now_ps()), False, 1)
-    return arrivals, measure(engine, plan.fabric, (), outcome, {})
+    return arrivals, run.measure(outcome, (), {})

@@ -9,8 +9,8 @@ from typing import Any
 from rocelab import units
 from rocelab.analysis.expectations import check_paths, judge
 from rocelab.analysis.explain import explain
-from rocelab.analysis.measure import measure
 from rocelab.lab.advice import advice
+from rocelab.lab.faults import down_links_at
 from rocelab.lab.plan import Plan, Setup
 from rocelab.lab.run import Run
 from rocelab.progress import Watcher
@@ -76,9 +76,9 @@ def _run_setup(plan: Plan, setup: Setup, network: Network, options: Options, wat
             continue
         alone = _alone(plan, setup, memory, entry)
         # On the same paths: the faults that routing had absorbed by the time the entry began.
-        past = [fault.links for fault in plan.faults if fault.at_ps + setup.convergence_ps <= start_ps]
+        past = down_links_at(plan.faults, start_ps - setup.convergence_ps) & down_links_at(plan.faults, start_ps)
         stage = f"{setup.name}: {entry.workload.name} alone, in sim"
-        interrupted = alone.play(stage, watcher, (), setup.down_links.union(*past)) == "interrupted"
+        interrupted = alone.play(stage, watcher, (), setup.down_links | past) == "interrupted"
         if (time_ps := alone.engine.op_times_ps(alone.loaded[0].end_op)[1]) is not None:
             alone_ps[entry.workload.name] = time_ps
     return _report(run, outcome, alone_ps) | {"interrupted": interrupted}
@@ -93,9 +93,10 @@ def _report(run: Run, outcome: str, alone_ps: dict[str, int]) -> dict[str, Any]:
     notes = [*setup.notes, *advice(plan.fabric, setup, run.loaded)]
     notes += [
         f"the fault at {units.show_us(fault.at_ps / units.PS_PER_US)} never happened: the run had ended"
-        for fault in plan.faults[run.faults_reached :]
+        for fault in plan.faults
+        if fault.at_ps > run.faulted_until_ps
     ]
-    measured = measure(run.engine, plan.fabric, run.loaded, outcome, alone_ps)
+    measured = run.measure(outcome, plan.faults, alone_ps)
     head = {
         "config": setup.name,
         "summary": explain(measured),

@@ -78,7 +78,7 @@ def load(lab: str | os.PathLike[str], settings: Iterable[str] = (), fragments: I
         with problems:
             setups.append(make_setup(name, config, config_tree, fabric, imported))
     with problems:
-        workloads = resolve_workloads(spec.workload, tree, fabric, spec.seed)
+        workloads = resolve_workloads(spec.workload, tree, fabric, spec.seed, [each[1].nccl for each in configs])
     with problems:
         faults = resolve_faults(spec.faults, tree, fabric)
     problems.check()

@@ -13,13 +13,13 @@ from rocelab.engine.settings import (
     PortSettings,
     QueueSettings,
     SchedulerSettings,
+    ack_timeout_ps,
 )
 from rocelab.fabric.model import Port
 from rocelab.sonic.chips import Chip, standard_reaction_ps
 from rocelab.sonic.headroom import headroom_bytes
 from rocelab.spec.nic import NicSpec
 
-_TIMEOUT_UNIT_PS = 4_096_000
 _LARGEST_MTU_BYTES = 9216
 _BYTE_BUFFER = Chip("nic", "mellanox", cell_bytes=1, buffer_bytes=0)
 
@@ -54,7 +54,7 @@ def nic_settings(spec: NicSpec, port: Port) -> NicSettings:
         dcqcn=DcqcnSettings(**knobs) if spec.cc == "dcqcn" else None,
         ecn_capable=spec.ecn_capable,
         ack_every_packets=spec.ack_every,
-        ack_timeout_ps=_TIMEOUT_UNIT_PS << spec.timeout if spec.timeout else None,
+        ack_timeout_ps=ack_timeout_ps(spec.timeout),
         retry_count=spec.retry_count,
         reorder_ps=spec.reorder_ps or 0,
         receive_mbps=spec.rx_rate_mbps,

@@ -9,14 +9,15 @@ from typing import Literal
 from rocelab.engine.settings import NicSettings
 from rocelab.errors import InputError
 from rocelab.fabric.model import Fabric, Node, show_nodes
-from rocelab.lab.faults import LinkFault
+from rocelab.lab.faults import Fault
 from rocelab.sonic.buffer_manager import Lookup, managed
 from rocelab.sonic.chips import Chip
 from rocelab.sonic.documents import Document
 from rocelab.sonic.reader import Reading, read_switch
 from rocelab.spec.lab import Condition
+from rocelab.spec.nccl import NcclSpec
 from rocelab.spec.nic import NicSpec
-from rocelab.workload.patterns import Workload
+from rocelab.workload.model import Workload
 
 Origin = Literal["generated", "edited", "file", "tier"]
 Remarks = Mapping[str, Mapping[str, None]]
@@ -49,6 +50,7 @@ class Setup:
     switches: dict[str, SwitchSetup]
     nic_specs: dict[str, NicSpec]
     nics: dict[str, NicSettings]
+    nccl: NcclSpec
     convergence_ps: int
     remarks: Remarks = field(compare=False)  # they name paths, which depend on the working folder
     fabric_assumed: Remarks
@@ -116,5 +118,5 @@ class Plan:
     setup: Setup
     compare: tuple[Setup, ...]
     workloads: tuple[Workload, ...]
-    faults: tuple[LinkFault, ...]
+    faults: tuple[Fault, ...]
     expectations: tuple[Expectation, ...]

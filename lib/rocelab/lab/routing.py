@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import accumulate
 
 from rocelab.errors import MachineError
 from rocelab.fabric.routes import NeedsFrr, compute_routes
 from rocelab.lab import lifecycle
+from rocelab.lab.faults import timeline
 from rocelab.lab.plan import Plan, Setup
 from rocelab.progress import Watcher
 from rocelab.runtime import requirements
@@ -17,8 +17,8 @@ from rocelab.runtime.network import InMemory
 def sim_network(plan: Plan, setups: Iterable[Setup], watcher: Watcher, ask_frr: bool = False) -> InMemory:
     states: dict[frozenset[int], None] = {}
     for setup in setups:
-        cuts = (fault.links for fault in plan.faults)
-        states |= dict.fromkeys(accumulate(cuts, frozenset.union, initial=setup.down_links))
+        cuts = (setup.down_links | damage.down_links for _, damage in timeline(plan.faults))
+        states |= dict.fromkeys([setup.down_links, *cuts])
     try:
         for down_links in states if plan.fabric.is_imported else ():
             compute_routes(plan.fabric, down_links)

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
+from rocelab.analysis.flows import record_of
+from rocelab.analysis.measure import measure, sealed
+from rocelab.analysis.recovery import recovery
 from rocelab.engine._core import Engine
 from rocelab.engine.records import Stop
 from rocelab.engine.settings import DetourSettings
 from rocelab.fabric.model import Fabric
 from rocelab.fabric.routes import Routes, own_addresses
-from rocelab.lab.faults import LinkFault
+from rocelab.lab.faults import NEVER_PS, Damage, Fault, timeline
 from rocelab.lab.plan import Plan, Setup
 from rocelab.progress import Progress, Watcher
 from rocelab.runtime.network import LinkState, Network
 from rocelab.seeds import derive
 from rocelab.workload.driver import Driver
-from rocelab.workload.patterns import Workload
-
-NEVER_PS = 1 << 62
+from rocelab.workload.model import Workload
 
 
 def build_engine(fabric: Fabric, setup: Setup, seed: int) -> Engine:
@@ -63,46 +66,65 @@ class Run:
         self.setup = setup
         self.network = network
         self.engine = build_engine(plan.fabric, setup, plan.seed)
-        self.loaded = Driver(self.engine, plan.fabric, setup.nic_specs, plan.seed, framed).load(workloads)
-        self.total_bytes = sum(flow.size_bytes for entry in self.loaded for flow in entry.flows) or 1
+        self.driver = Driver(self.engine, plan.fabric, setup.nic_specs, plan.seed, framed)
+        self.loaded = self.driver.load(workloads, setup.nccl)
         self.disturbances: list[str] = []
         self.down_links: frozenset[int] = frozenset()
-        self.faults_reached = 0
+        self.damage = Damage()
+        self.faulted_until_ps = -1  # the time of the latest change that faults made
 
-    def play(self, stage: str, watcher: Watcher, faults: Sequence[LinkFault], down_links: frozenset[int]) -> str:
-        """Run to the end, starting with `down_links` down. Returns the outcome."""
+    def play(self, stage: str, watcher: Watcher, faults: Sequence[Fault], down_links: frozenset[int]) -> str:
+        """Run to the end, with `down_links` down throughout. Returns the outcome."""
         self.install(self.follow(self.network.settle(down_links)))
         with self.network.carrying(self.engine) as self.disturbances:
             self.engine.start()
-            return self.outcome(self.advance(stage, watcher, deque(faults), down_links))
+            return self.outcome(self.advance(stage, watcher, faults, down_links))
 
-    def advance(
-        self, stage: str, watcher: Watcher, faults: deque[LinkFault], down_links: frozenset[int]
-    ) -> Stop | None:
+    def advance(self, stage: str, watcher: Watcher, faults: Sequence[Fault], down_links: frozenset[int]) -> Stop | None:
         """None if the watcher stopped it."""
+        engine, changes = self.engine, timeline(faults)
+        fault_ps, damage = next(changes, (NEVER_PS, self.damage))
         # A link changes at once; the routes that follow from it come one convergence time later.
         converging: deque[tuple[int, Routes]] = deque()
         while True:
-            fault_ps = faults[0].at_ps if faults else NEVER_PS
             routes_ps = converging[0][0] if converging else NEVER_PS
             until_ps = min(fault_ps, routes_ps, self.plan.time_limit_ps)
-            stop = self.network.advance(self.engine, until_ps)
+            # A fault at 0 comes before the first packet.
+            stop = self.network.advance(engine, until_ps) if fault_ps else "time"
             change = self.network.serve()
-            go_on = watcher(Progress(stage, self.engine.delivered_bytes() / self.total_bytes, self.engine.now_ps()))
-            if stop == "settled" or (stop == "deadlocked" and not faults and not converging):
+            go_on = watcher(Progress(stage, engine.delivered_bytes() / (self.driver.total_bytes or 1), engine.now_ps()))
+            if stop == "settled" or (stop == "deadlocked" and min(fault_ps, routes_ps) > self.plan.time_limit_ps):
                 return stop
             if not go_on:
                 return None
             if stop == "time" and until_ps == routes_ps:
                 self.install(converging.popleft()[1])
             elif stop == "time" and until_ps == fault_ps:
-                self.faults_reached += 1
-                down_links |= faults.popleft().links
-                change = self.network.settle(down_links)
+                if damage.down_links != self.damage.down_links:
+                    change = self.network.settle(down_links | damage.down_links)
+                self.degrade(damage)
+                self.faulted_until_ps = fault_ps
+                fault_ps, damage = next(changes, (NEVER_PS, damage))
             elif stop == "time":
                 return stop
             if change is not None:
-                converging.append((self.engine.now_ps() + self.setup.convergence_ps, self.follow(change)))
+                converging.append((engine.now_ps() + self.setup.convergence_ps, self.follow(change)))
+
+    def degrade(self, new: Damage) -> None:
+        engine, fabric, old = self.engine, self.plan.fabric, self.damage
+        for link in dict(old.loss_per_trillion.items() ^ new.loss_per_trillion.items()):
+            engine.set_loss(2 * link, new.loss_per_trillion.get(link, 0))
+        for link in dict(old.speeds_mbps.items() ^ new.speeds_mbps.items()):
+            engine.set_speed(2 * link, new.speeds_mbps.get(link, fabric.ports[2 * link].speed_mbps))
+        for host in sorted(dict(old.receive_mbps.items() ^ new.receive_mbps.items())):
+            nic = self.setup.nics[host]
+            rates_mbps = [rate for rate in (new.receive_mbps.get(host), nic.receive_mbps) if rate is not None]
+            engine.configure_nic(
+                self.driver.node_numbers[host], replace(nic, receive_mbps=min(rates_mbps, default=None))
+            )
+        for host in sorted(old.storms ^ new.storms):
+            engine.set_storm(fabric.nodes[host].ports[0].number, host in new.storms)
+        self.damage = new
 
     def follow(self, state: LinkState) -> Routes:
         follow_links(self.engine, self.down_links, state.down_links)
@@ -113,13 +135,36 @@ class Run:
         install_routes(self.engine, self.plan.fabric, routes)
 
     def outcome(self, stop: Stop | None) -> str:
-        flows = (flow.number for entry in self.loaded for flow in entry.flows)
+        flows = [flow for entry in self.loaded for flow in entry.flows]
         if all(self.engine.op_times_ps(entry.end_op)[1] is not None for entry in self.loaded):
             return "finished"
         if stop is None:
             return "interrupted"
         if stop == "deadlocked":
             return "deadlocked"
-        if any(self.engine.flow_record(flow).failed_ps is not None for flow in flows):
+        if any(record_of(self.engine, flow).failed_ps is not None for flow in flows):
             return "qp_failed"
-        return "out_of_time"
+        return "unreachable" if self.unreachable() else "out_of_time"
+
+    def unreachable(self) -> list[tuple[str, str]]:
+        """The pairs with data left that the routes in force give no way for."""
+        found: dict[tuple[str, str], None] = {}
+        for entry in (entry for entry in self.loaded if self.engine.op_times_ps(entry.end_op)[1] is None):
+            for flow in entry.flows:
+                path = self.engine.path(flow.number)
+                arrives = self.plan.fabric.ports[path[-1] ^ 1].node == flow.target
+                is_cut = not arrives or not self.down_links.isdisjoint((path[0] // 2, path[-1] // 2))
+                if is_cut and self.engine.flow_record(flow.number).delivered_bytes < flow.size_bytes:
+                    found[flow.source, flow.target] = None
+        return list(found)
+
+    def measure(self, outcome: str, faults: Sequence[Fault], alone_ps: Mapping[str, int]) -> dict[str, Any]:
+        """`alone_ps` has the time of each workload entry that was also run alone."""
+        records = {flow.number: record_of(self.engine, flow) for entry in self.loaded for flow in entry.flows}
+        measured = measure(self.engine, self.plan.fabric, self.loaded, records)
+        measured["faults"] = [
+            recovery(fault, fault.at_ps <= self.faulted_until_ps, self.setup.convergence_ps, records.values())
+            for fault in faults
+        ]
+        measured["unreachable"] = [{"src": source, "dst": target} for source, target in self.unreachable()]
+        return sealed({"outcome": outcome} | measured, self.engine, alone_ps)

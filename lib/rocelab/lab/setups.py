@@ -12,10 +12,11 @@ from rocelab.lab.plan import Setup, SwitchSetup
 from rocelab.lab.switches import SwitchMaker
 from rocelab.spec.config import Config, SwitchSpec
 from rocelab.spec.fields import Problems, validate
+from rocelab.spec.nccl import NcclSpec
 from rocelab.spec.nic import NicSpec
 from rocelab.spec.qos import PfcSpec
 from rocelab.spec.sources import without_defaults
-from rocelab.spec.tree import Table, Tree, merge, table_at
+from rocelab.spec.tree import Table, Tree, merge, table_at, text_at
 from rocelab.units import PS_PER_MS
 
 _SpecT = TypeVar("_SpecT", SwitchSpec, NicSpec)
@@ -47,7 +48,7 @@ def make_setup(name: str, config: Config, tree: Table, fabric: Fabric, imported:
         for note in found:
             remarks.setdefault(note, {})[switch.name] = None
     problems.check()
-    nics, followers = nic_specs(tree, fabric, switches)
+    nics, followers = nic_specs(tree, config.nccl, fabric, switches)
     assumed = {**imported.assumed} | (
         {"NICs have the lossless priorities of their switch ports": followers} if followers else {}
     )
@@ -56,6 +57,7 @@ def make_setup(name: str, config: Config, tree: Table, fabric: Fabric, imported:
         switches=switches,
         nic_specs=nics,
         nics={host.name: nic_settings(nics[host.name], host.ports[0]) for host in fabric.hosts},
+        nccl=config.nccl,
         convergence_ps=config.convergence_ps,
         remarks=remarks,
         fabric_assumed=assumed,
@@ -70,13 +72,15 @@ def switch_specs(tree: Table, fabric: Fabric) -> dict[str, tuple[SwitchSpec, Tab
 
 
 def nic_specs(
-    tree: Table, fabric: Fabric, switches: dict[str, SwitchSetup]
+    tree: Table, nccl: NcclSpec, fabric: Fabric, switches: dict[str, SwitchSetup]
 ) -> tuple[dict[str, NicSpec], dict[str, None]]:
     """Also returns the hosts whose priorities were taken from a real switch's port, for want of their own."""
     own = merge(
         table_at([item for item in tree.items() if item[0] == "pfc"], tree.place),
         tree.get("nic", table_at((), tree.place)),
     )
+    from_nccl = [(key, text_at(str(value), tree.place)) for key, value in nccl.nic_values.items()]
+    own = merge(own, table_at(from_nccl, tree.place))
     reorders = any(switch.chip.routing != "minimal" for switch in switches.values())
     specs = {}
     followers: dict[str, None] = {}

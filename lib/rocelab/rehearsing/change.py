@@ -60,6 +60,7 @@ class _Applier:
             raise InputError(f"switches to change: {error}") from None
         self.switches = dict(self.before.switches)
         self.nic_specs = self.before.nic_specs
+        self.nccl = self.before.nccl
         self.convergence_ps = self.before.convergence_ps
         self.change = Change(State(self.fabric, self.before))
 
@@ -83,14 +84,19 @@ class _Applier:
         self.follow_told_cables()
         nics = {host.name: nic_settings(self.nic_specs[host.name], host.ports[0]) for host in self.fabric.hosts}
         setup = replace(
-            self.before, switches=self.switches, nic_specs=self.nic_specs, nics=nics, convergence_ps=self.convergence_ps
+            self.before,
+            switches=self.switches,
+            nic_specs=self.nic_specs,
+            nics=nics,
+            nccl=self.nccl,
+            convergence_ps=self.convergence_ps,
         )
         self.change.after = State(self.fabric, setup)
         return self.change
 
     def is_unchanged(self) -> bool:
-        before = self.before.switches, self.before.nic_specs, self.lab.plan.fabric
-        return (self.switches, self.nic_specs, self.fabric) == before and not self.change.unmodelled
+        before = self.before.switches, self.before.nic_specs, self.before.nccl, self.lab.plan.fabric
+        return (self.switches, self.nic_specs, self.nccl, self.fabric) == before and not self.change.unmodelled
 
     def set(self, name: str, data: Document) -> None:
         before = self.before.switches[name]
@@ -188,10 +194,10 @@ class _Applier:
             hardware = table_at([item for item in lab.config.items() if item[0] in ("asic", "chip")], written.place)
             tree = self.merged(self.merged(self.merged(defaults(), changes), hardware), without_defaults(changes))
         config = validate(Config, tree, "config")
-        self.convergence_ps = config.convergence_ps
+        self.nccl, self.convergence_ps = config.nccl, config.convergence_ps
         # `pfc` reaches the NICs only when it is for the whole fabric.
         nic_tree = self.merged(tree, table_at([("pfc", lab.config["pfc"])], tree.place)) if self.is_for_some else tree
-        self.nic_specs = nic_specs(nic_tree, self.fabric, self.before.switches)[0]
+        self.nic_specs = nic_specs(nic_tree, config.nccl, self.fabric, self.before.switches)[0]
         if not changes.keys() & {*SWITCH_KEYS, "switches", "config_db"}:
             return
         remade = make_setup("", config, tree, self.fabric, lab.imported).switches

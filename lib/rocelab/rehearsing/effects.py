@@ -12,6 +12,7 @@ from rocelab.checking.view import ROCE_IP_HEADER_BYTES, SwitchView
 from rocelab.engine.settings import PRIORITIES, AccountSettings, DcqcnSettings, PortSettings, WredSettings
 from rocelab.fabric.model import Node, Port
 from rocelab.rehearsing.change import State
+from rocelab.spec.nccl import NcclSpec
 from rocelab.spec.nic import NicSpec
 from rocelab.units import show_bytes
 
@@ -33,6 +34,7 @@ NEEDS = {
     "timeout": "no ACK timed out",
     "detour": "no packet took a detour",
     "fault": "no link failed",
+    "collective": "no collective ran differently",
 }
 """By kind of fact, what to say in its absence."""
 
@@ -65,6 +67,8 @@ class Spot:
 
 def facts_of(run: dict[str, Any], nic_specs: dict[str, NicSpec]) -> set[Fact]:
     found: set[Fact] = {("detour", "", "", 0)} if run["totals"]["detours"] else set()
+    if any("busbw_gbs" in workload or "step_us" in workload for workload in run["workloads"].values()):
+        found.add(("collective", "", "", 0))
     for name, node in run["nodes"].items():
         for label, port in node["ports"].items():
             found |= {(what, name, label, index) for what, index in _port_facts(port)}
@@ -137,6 +141,12 @@ class _Comparer:
                 need = "headroom" if own.sends_pause else "traffic"  # a cable's length tells when its port pauses
                 facts = tuple((need, old.node, old.name, index) for index in range(PRIORITIES))
                 yield Effect("cable", next(lengths), next(lengths), need), Spot(old.node, old.name, facts)
+        for key, info in NcclSpec.model_fields.items():
+            values = [getattr(state.setup.nccl, key) for state in (before, after)]
+            if values[0] != values[1] and key not in ("traffic_class", "timeout", "retry_count"):  # the NICs' own
+                shown = ["unset" if value is None else str(value) for value in values]
+                spot = Spot("fabric", "", (("collective", "", "", 0),))
+                yield Effect(str(info.alias).upper(), shown[0], shown[1], "collective"), spot
         if before.setup.convergence_ps != after.setup.convergence_ps:
             times = [units.show_us(state.setup.convergence_ps / units.PS_PER_US) for state in (before, after)]
             yield Effect("convergence", times[0], times[1], "fault"), Spot("fabric", "", (("fault", "", "", 0),))

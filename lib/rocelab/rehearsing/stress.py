@@ -12,11 +12,14 @@ from rocelab.checking.view import limit_bytes
 from rocelab.engine.settings import Route
 from rocelab.fabric.model import Port
 from rocelab.fabric.routes import Routes
-from rocelab.lab.faults import LinkFault
+from rocelab.lab.faults import Fault
 from rocelab.rehearsing.change import State
 from rocelab.rehearsing.effects import Effect, Spot
 from rocelab.units import PS_PER_MS, show_bytes
-from rocelab.workload.patterns import Workload
+from rocelab.workload.benchmark import Benchmark
+from rocelab.workload.model import Workload
+from rocelab.workload.nccl.operation import Operation
+from rocelab.workload.patterns import Transfers
 
 MAX_HOSTS = 128
 MAX_CLASSES = 4
@@ -38,7 +41,7 @@ class Scenario:
     time_limit_ps: int = _TIME_LIMIT_PS
     is_probe: bool = False  # it fills buffers by force, on one seed, and only its loss counts
     nic_changes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    faults: tuple[LinkFault, ...] = ()
+    faults: tuple[Fault, ...] = ()
 
     @property
     def ignores_cnps(self) -> bool:
@@ -202,8 +205,8 @@ class _Suite:
             ring += [host] if len(ring) < _MAX_RING and all(self.reach(host, other) for other in ring) else []
         ring.sort(key=list(self.edges).index)
         size_bytes = self.line_bytes(first, PS_PER_MS // 4)
-        pairs = list(zip(ring, ring[1:] + ring[:1], strict=True))
-        workloads = [_workload("allreduce", "allreduce", size_bytes, pairs, None)] if len(ring) > 1 else []
+        allreduce = Benchmark(tuple(ring), (Operation("allreduce", size_bytes),))
+        workloads = [Workload("allreduce", "allreduce", allreduce)] if len(ring) > 1 else []
         for pairs in self.shuffled(1):
             workloads.append(_workload("shuffle", "permutation", size_bytes, pairs, None, after=("allreduce",)))
         text = f"an all-reduce of {show_bytes(size_bytes)} on {len(ring)} hosts, then a permutation"
@@ -295,4 +298,4 @@ def _workload(
     start_ps: int = 0,
     after: tuple[str, ...] = (),
 ) -> Workload:
-    return Workload(name, kind, size_bytes, tuple(pairs), dscp, start_ps, after)
+    return Workload(name, kind, Transfers(tuple(pairs), size_bytes), dscp, start_ps, after)

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from rocelab.analysis.explain import explain_ending, explain_loss, explain_pauses
-from rocelab.analysis.measure import measure
 from rocelab.lab.nics import nic_settings
 from rocelab.lab.plan import Plan
 from rocelab.lab.run import Run
@@ -56,9 +55,13 @@ class Trials:
         outcome = run.play(f"{scenario.name}, seed {seed}", self.watch, scenario.faults, setup.down_links)
         if outcome == "interrupted":
             raise KeyboardInterrupt
-        found = measure(run.engine, fabric, run.loaded, outcome, {})
+        found = run.measure(outcome, scenario.faults, {})
         self.facts[scenario.ignores_cnps] |= facts_of(found, setup.nic_specs)
-        self.facts[scenario.ignores_cnps] |= {("fault", "", "", 0)} if run.faults_reached else set()
+        self.facts[scenario.ignores_cnps] |= (
+            {("fault", "", "", 0)}
+            if any(f.cuts and f.at_ps <= run.faulted_until_ps for f in scenario.faults)
+            else set()
+        )
         self.facts[True].update(queues_past_marking(found, self.state))
         finished = [workload for workload in found["workloads"].values() if workload["completed"]]
         # Discarding a stuck NIC's traffic is the watchdog's job, and no loss to hold against it.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from rich import box
@@ -13,6 +13,7 @@ from rich.tree import Tree
 
 from rocelab.analysis.explain import count, show_root
 from rocelab.fabric.model import show_nodes
+from rocelab.report.nccl_tests import sweeps
 from rocelab.units import show_bytes, show_us
 
 Run = dict[str, Any]
@@ -81,6 +82,33 @@ def _slowdown(workload: Run) -> str:
     return "-" if workload["slowdown"] is None else f"{workload['slowdown']:.2f}x"
 
 
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.0%}"
+
+
+def _latency(name: str) -> Callable[[Run], str]:
+    return lambda entry: _time(entry["latency_us"][name])
+
+
+_DETAILS: dict[str, dict[str, Callable[[Run], str]]] = {
+    "training": {
+        "step": lambda job: _time(job["step_us"]),
+        "on a perfect network": lambda job: _time(job["ideal_step_us"]) if job["ideal_step_us"] else "-",
+        "GPU idle": lambda job: _percent(job["gpu_idle_share"]),
+        "network's share": lambda job: _percent(job["network_share"]),
+    },
+    "checkpoint": {
+        "bursts": lambda entry: f"{len(entry['bursts_us']):,}",
+        "longest burst": lambda entry: _time(entry["longest_burst_us"]),
+    },
+    "inference": {
+        "answered": lambda entry: f"{entry['answered']:,} of {entry['requests']:,}",
+        **{name: _latency(name) for name in ("p50", "p99", "max")},
+    },
+}
+_COMPARED = ("step", "GPU idle", "longest burst", "p99")
+
+
 def _show_run(console: Console, run: Run) -> None:
     heading(console, run["config"])
     rows = [
@@ -99,6 +127,11 @@ def _show_run(console: Console, run: Run) -> None:
     columns = ("workload", "kind", "data", "time", "slowdown", "HOL blocked", "drops", "busbw GB/s")
     console.print(table(columns, rows, left=2))
     _more(console, len(run["workloads"]), len(rows), "workload")
+    for text in sweeps(run).values():
+        console.print(Text("\n" + text.rstrip()), soft_wrap=True)
+    for grid in _details(run):
+        console.print()
+        console.print(grid)
     console.print(Text("\n" + ", ".join(f"{label} {run['totals'][key]:,}" for key, label in _TOTALS.items())))
     if run["drops"]:
         console.print()
@@ -114,6 +147,34 @@ def _show_run(console: Console, run: Run) -> None:
         console.print(Text(printable(f"Note: {note}"), "yellow"))
     for reason in run["not_reproducible_because"]:
         console.print(Text(f"Not reproducible: {reason}", "yellow"))
+
+
+def _details(run: Run) -> Iterator[Table]:
+    """What only some kinds of entry have, and the faults."""
+    for kind, columns in _DETAILS.items():
+        entries = [(name, each) for name, each in run["workloads"].items() if each["kind"] == kind][:MAX_ROWS]
+        if entries:
+            yield table(
+                (kind, *columns), [[name, *(show(each) for show in columns.values())] for name, each in entries]
+            )
+    rows = [
+        [
+            fault["kind"].replace("_", " "),
+            fault["where"],
+            _time(fault["at_us"]),
+            "the end" if fault["until_us"] is None else _time(fault["until_us"]),
+            f"{fault['stalled_flows']:,}",
+            f"{fault['stuck_flows']:,} never"
+            if fault["stuck_flows"]
+            else _time(fault["recovery_us"])
+            if fault["recovery_us"]
+            else "-",
+        ]
+        for fault in run["faults"]
+        if fault["happened"]
+    ]
+    if rows:
+        yield table(("fault", "where", "at", "until", "QPs stalled", "recovered in"), rows[:MAX_ROWS], left=2)
 
 
 def _drops(drops: list[Run]) -> Table:
@@ -172,6 +233,11 @@ def _comparison(runs: list[Run]) -> Table:
     for name in list(runs[0]["workloads"])[:MAX_ROWS]:
         entries = [run["workloads"][name] for run in runs]
         rows.append([f"{name}: time", *(_time(entry["time_us"]) for entry in entries)])
+        rows += [
+            [f"{name}: {label}", *map(show, entries)]
+            for label, show in _DETAILS.get(entries[0]["kind"], {}).items()
+            if label in _COMPARED
+        ]
         if any(entry["hol_blocked_us"] for entry in entries):
             rows.append([f"{name}: slowdown", *map(_slowdown, entries)])
             rows.append([f"{name}: HOL blocked", *(_time(entry["hol_blocked_us"]) for entry in entries)])

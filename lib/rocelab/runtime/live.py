@@ -76,11 +76,11 @@ class LiveNetwork:
             if expected[1] is None:
                 behind = list(self.state.routes)
                 patience_s = OWN_ROUTING_QUIET_S
-                if patience_s < quiet_s < SESSION_PATIENCE_S and self.state != self.settled and self.sessions_down():
-                    patience_s = SESSION_PATIENCE_S
             else:
                 behind = [name for name, routes in expected[1].items() if self.state.routes[name] != routes]
                 patience_s = 2 * CONVERGENCE_TIMEOUT_S if first_time else QUIET_S
+            if patience_s < quiet_s < SESSION_PATIENCE_S and self.state != self.settled and self.sessions_down():
+                patience_s = SESSION_PATIENCE_S
             if not behind or quiet_s > patience_s:
                 self.as_computed = not behind or expected[1] is None
                 self.settled = self.state

@@ -27,6 +27,7 @@ from rocelab.spec.fields import (
     from_text,
     one_of,
 )
+from rocelab.spec.nccl import NcclSpec
 from rocelab.spec.nic import NicSpec
 from rocelab.spec.qos import AlphaExponent, PfcSpec, Priorities, Shares, unless
 
@@ -95,6 +96,7 @@ class Config(SwitchSpec):
     format: Format = FORMAT
     description: str = ""
     nic: NicSpec = NicSpec()
+    nccl: NcclSpec = NcclSpec()
     convergence_ps: TimePs = Field(50 * units.PS_PER_MS, alias="convergence")
     config_db: Annotated[str, from_text(str)] | None = None
     # Validated once merged with the settings above.

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from rocelab import units
-from rocelab.spec.faults import Fault
+from rocelab.spec.faults import FaultSpec
 from rocelab.spec.fields import (
     FORMAT,
     Format,
@@ -20,7 +20,7 @@ from rocelab.spec.fields import (
     bounded,
     from_text,
 )
-from rocelab.spec.workload import Entry
+from rocelab.spec.workload import AnyEntry
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "<=": operator.le,
@@ -61,8 +61,8 @@ class LabSpec(Model):
     time_limit_ps: Annotated[int, bounded(units.parse_ps, "1ns", "3600s")] = Field(
         60 * units.PS_PER_S, alias="time_limit"
     )
-    workload: Annotated[tuple[Entry, ...], Field(max_length=10_000)] = ()
-    faults: Annotated[tuple[Fault, ...], Field(max_length=1000)] = ()
+    workload: Annotated[tuple[AnyEntry, ...], Field(max_length=10_000)] = ()
+    faults: Annotated[tuple[FaultSpec, ...], Field(max_length=1000)] = ()
     expect: dict[str, Annotated[Condition, from_text(_condition)]] = Field(default_factory=dict)
     # Validated on their own, since each may come from other files.
     topology: Any

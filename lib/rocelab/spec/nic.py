@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from rocelab import units
 from rocelab.engine.settings import DcqcnSettings
@@ -30,7 +30,6 @@ class NicSpec(Model):
     cc: Annotated[str, one_of("dcqcn", "none")] = "dcqcn"
     mtu_bytes: Annotated[int, bounded(units.parse_bytes, "256", "4096")] = Field(4096, alias="mtu")
     dscp: Dscp = 26
-    nccl_ib_tc: Annotated[Annotated[int, Field(ge=0, le=255)] | None, unless("unset")] = None
     dscp2prio: dict[Dscp, Priority] = Field(default_factory=dict)
     pfc: Annotated[PfcSpec | None, Switchable] = PfcSpec()  # left out, it follows the fabric's
     ets: Shares = Field(default_factory=lambda: {6: None})  # type: ignore[arg-type]
@@ -66,13 +65,6 @@ class NicSpec(Model):
     min_time_between_cnps: int = _knob("min_time_between_cnps", 0, 4095)
     cnp_dscp: int = _knob("cnp_dscp", 0, 63)
     cnp_802p_prio: int = _knob("cnp_802p_prio", 0, 7)
-
-    @model_validator(mode="after")
-    def _dscp_from_nccl(self) -> NicSpec:
-        """NCCL_IB_TC is the whole traffic class byte, and 0 where it is unset."""
-        if "nccl_ib_tc" not in self.model_fields_set:
-            return self
-        return self.model_copy(update={"dscp": (self.nccl_ib_tc or 0) >> 2})
 
     @field_validator("cc", mode="before")
     @classmethod

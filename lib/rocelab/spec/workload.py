@@ -1,50 +1,177 @@
-"""A lab's workload entries."""
+"""A lab's workload entries. Each kind has its own keys."""
 
 from __future__ import annotations
 
-from typing import Annotated
+import re
+from typing import Annotated, Any
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from rocelab import units
-from rocelab.spec.fields import (
-    Dscp,
-    Listed,
-    Model,
-    Name,
-    NodeSet,
-    TimePs,
-    bounded,
-    one_of,
-)
+from rocelab.spec.fields import Dscp, Listed, Model, Name, NodeSet, TimePs, bounded, from_text, one_of
+from rocelab.spec.nccl import NcclSpec
 
-_KEYS_BY_KIND = {
-    "flow": ("from", "to"),
-    "incast": ("from", "to"),
-    "permutation": ("hosts",),
-    "allreduce": ("hosts",),
-}
+COLLECTIVES = ("allreduce", "allgather", "reducescatter", "alltoall", "broadcast", "reduce", "sendrecv")
+GROUPS = ("tensor", "data", "pipeline")
+_MAX_SIZES = 64
+
+SizeBytes = Annotated[int, bounded(units.parse_bytes, "1", "1TB")]
+_Algorithm = Annotated[str, one_of("ring", "tree", "halving-doubling")]
+_Count = Annotated[int, Field(ge=1, le=100_000)]
+_Ranks = Annotated[int, Field(ge=1, le=65_536)]
+_Skew = Annotated[float, Field(ge=0, le=8)]
+
+
+def _doubling(value: object) -> object:
+    """`1MiB..64MiB` is each power of two times the first, as nccl-tests' -b, -e and -f 2 give them."""
+    if not isinstance(value, str) or len(ends := re.split(r"\.\.|-|\N{EN DASH}| to ", value)) != 2:
+        return value
+    first_bytes, last_bytes = map(units.parse_bytes, ends)
+    if not 0 < first_bytes <= last_bytes:
+        raise ValueError("a range goes from the smaller size to the larger, such as 1MiB..64MiB")
+    return [str(first_bytes << step) for step in range((last_bytes // first_bytes).bit_length())]
+
+
+def _slowness(text: str) -> int:
+    match = re.fullmatch(r"([0-9]{1,4}(?:\.[0-9]{1,3})?) ?[xX\N{MULTIPLICATION SIGN}]?", text)
+    if not match or float(match[1]) < 1:
+        raise ValueError(f"expected how many times as long it computes, from 1 up, such as 1.5x, not {text[:40]!r}")
+    return round(float(match[1]) * 1000)
+
+
+def _per_second(text: str) -> int:
+    match = re.fullmatch(r"([0-9]{1,9}) ?/ ?(s|ms)", text.lower().replace("_", ""))
+    if not match or not int(match[1]):
+        raise ValueError(f"expected requests in a second or a millisecond, such as 5000/s, not {text[:40]!r}")
+    return int(match[1]) * (1000 if match[2] == "ms" else 1)
 
 
 class Entry(Model):
     name: Name | None = None
-    kind: Annotated[str, one_of(*_KEYS_BY_KIND)]
-    size_bytes: Annotated[int, bounded(units.parse_bytes, "1", "1TB")] = Field(alias="size")
-    sources: NodeSet | None = Field(None, alias="from")
-    targets: NodeSet | None = Field(None, alias="to")
-    hosts: NodeSet | None = None
-    shift: int | None = None
+    kind: str
     dscp: Dscp | None = None
     start_ps: TimePs = Field(0, alias="start")
     after: Annotated[tuple[str, ...], Listed] = ()
 
+
+class Directed(Entry):
+    sources: NodeSet = Field(alias="from")
+    targets: NodeSet = Field(alias="to")
+    size_bytes: SizeBytes = Field(alias="size")
+
+
+class Checkpoint(Directed):
+    count: _Count = 1
+    period_ps: TimePs = Field(0, alias="every")
+
+
+class Inference(Directed):
+    requests: Annotated[int, Field(ge=1, le=1_000_000)]
+    rate_per_s: Annotated[int, from_text(_per_second)] = Field(alias="rate")
+    response_bytes: SizeBytes = Field(alias="response")
+    service_ps: TimePs = Field(0, alias="service")
+
+
+class Permutation(Entry):
+    hosts: NodeSet
+    size_bytes: SizeBytes = Field(alias="size")
+    shift: int | None = None
+
+
+class Ranked(Entry):
+    hosts: NodeSet
+    placement: Annotated[str, one_of("in-order", "spread", "random")] = "in-order"
+    nccl: NcclSpec | None = None
+
     @model_validator(mode="after")
-    def _keys_fit_kind(self) -> Entry:
-        needed = _KEYS_BY_KIND[self.kind]
-        for key, value in (("from", self.sources), ("to", self.targets), ("hosts", self.hosts)):
-            if (value is not None) != (key in needed):
-                verb = "add" if value is None else "remove"
-                raise ValueError(f"{self.kind} takes {' and '.join(needed)}; {verb} {key}")
-        if self.shift is not None and self.kind != "permutation":
-            raise ValueError("only a permutation takes shift; remove it")
+    def _one_class(self) -> Ranked:
+        if self.dscp is not None and self.nccl and self.nccl.traffic_class is not None:
+            raise ValueError("has both dscp and NCCL_IB_TC; keep one")
         return self
+
+
+class Collective(Ranked):
+    size_bytes: SizeBytes | None = Field(None, alias="size")
+    sizes_bytes: Annotated[tuple[SizeBytes, ...], Listed, BeforeValidator(_doubling), Field(max_length=_MAX_SIZES)] = (
+        Field((), alias="sizes")
+    )
+    iterations: _Count = 1
+    algorithm: _Algorithm | None = None
+    root: Annotated[str, from_text(str)] | None = None
+    skew: _Skew | None = None
+
+    @model_validator(mode="after")
+    def _keys_fit_kind(self) -> Collective:
+        if (self.size_bytes is None) == (not self.sizes_bytes):
+            raise ValueError(f"{self.kind} takes size, or sizes for a sweep; give one of the two")
+        for key, kinds in (("algorithm", ["allreduce"]), ("root", ["broadcast", "reduce"]), ("skew", ["alltoall"])):
+            if getattr(self, key) is not None and self.kind not in kinds:
+                raise ValueError(f"{key} is only for {' and '.join(kinds)}; remove it")
+        return self
+
+
+class Group(Model):
+    ranks: _Ranks
+    size_bytes: SizeBytes = Field(alias="size")
+
+
+class ExpertGroup(Group):
+    skew: _Skew = 0
+
+
+class DataGroup(Model):
+    size_bytes: SizeBytes = Field(alias="size")
+    ranks: _Ranks | None = None
+    buckets: Annotated[int, Field(ge=1, le=1024)] = 4
+    algorithm: _Algorithm | None = None
+    sharded: bool = False
+
+
+class Training(Ranked):
+    forward_ps: TimePs = Field(alias="forward")
+    backward_ps: TimePs | None = Field(None, alias="backward")
+    optimizer_ps: TimePs = Field(0, alias="optimizer")
+    steps: _Count = 1
+    microbatches: Annotated[int, Field(ge=1, le=4096)] = 1
+    layers: Annotated[int, Field(ge=1, le=1024)] = 1
+    data: DataGroup | None = None
+    tensor: Group | None = None
+    pipeline: Group | None = None
+    expert: ExpertGroup | None = None
+    overlap: bool = True
+    order: Annotated[tuple[Annotated[str, one_of(*GROUPS)], ...], Listed] = GROUPS
+    stragglers: dict[str, Annotated[int, from_text(_slowness)]] = Field(default_factory=dict)  # in thousandths
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Training:
+        if sorted(self.order) != sorted(GROUPS):
+            raise ValueError("order names tensor, data and pipeline once each, the closest together first")
+        if not self.forward_ps:
+            raise ValueError("forward is a microbatch's compute time; give more than 0")
+        if self.data and self.data.sharded and self.data.algorithm not in (None, "ring"):
+            raise ValueError("sharded data goes round a ring; remove data.algorithm")
+        return self
+
+
+_MODELS: dict[str, type[Entry]] = {
+    "flow": Directed,
+    "incast": Directed,
+    "permutation": Permutation,
+    **dict.fromkeys(COLLECTIVES, Collective),
+    "training": Training,
+    "checkpoint": Checkpoint,
+    "inference": Inference,
+}
+
+
+class _Kind(Model):
+    kind: Annotated[str, one_of(*_MODELS)]
+
+
+def _entry(data: Any) -> Entry:
+    head = {key: value for key, value in data.items() if key == "kind"} if isinstance(data, dict) else data
+    kind = _Kind.model_validate(head).kind
+    return _MODELS[kind].model_validate({**data, "kind": kind})
+
+
+AnyEntry = Annotated[Entry, PlainValidator(_entry)]

@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from rocelab.engine._core import Engine
-from rocelab.engine.settings import FlowSettings
+from rocelab.engine.settings import FlowSettings, ack_timeout_ps
 from rocelab.fabric.model import Fabric
 from rocelab.seeds import derive
+from rocelab.spec.nccl import NcclSpec
 from rocelab.spec.nic import NicSpec
-from rocelab.workload.patterns import Workload
+from rocelab.workload.graph import Graph
+from rocelab.workload.model import Workload
 
 _PSN_MASK = _LAST_QPN = 0xFF_FFFF
 _FIRST_QPN = 0x100  # the lowest numbers are for management
 
 
-@dataclass(frozen=True)
+@dataclass
 class Flow:
+    """A queue pair, named by the way its data goes."""
+
     number: int
     source: str
     target: str
-    size_bytes: int
-    dscp: int
-    udp_port: int
+    settings: FlowSettings
     qpns: tuple[int, int]
+    size_bytes: int = 0
+    answer: int | None = None  # the engine's flow for its clear-to-send messages
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,7 @@ class Loaded:
     flows: list[Flow]
     begin_op: int
     end_op: int
+    report: Callable[[], dict[str, Any]]
 
 
 class Driver:
@@ -44,53 +50,80 @@ class Driver:
         self.seed = seed
         self.framed = framed
         self.node_numbers = {name: number for number, name in enumerate(fabric.nodes)}
+        self.total_bytes = 0
 
-    def load(self, workloads: Sequence[Workload]) -> list[Loaded]:
-        loaded = {workload.name: self._load(workload) for workload in workloads}
+    def load(self, workloads: Sequence[Workload], nccl: NcclSpec) -> list[Loaded]:
+        loaded = {}
+        for workload in workloads:
+            graph = _OnFabric(self, workload)
+            begin_op = self.engine.add_delay(workload.start_ps)
+            built = workload.pattern.build(graph, begin_op, nccl.changed_by(workload.nccl))
+            loaded[workload.name] = Loaded(workload, list(graph.flows.values()), begin_op, built.end_op, built.report)
         for entry in loaded.values():
             for name in entry.workload.after:
                 self.engine.add_dependency(entry.begin_op, loaded[name].end_op)
         return list(loaded.values())
 
-    def _load(self, workload: Workload) -> Loaded:
-        engine = self.engine
-        sizes_bytes = [0] * len(workload.pairs)
-        for pair, size_bytes, _ in workload.messages():
-            sizes_bytes[pair] += size_bytes
-        flows = [self._connect(workload, *pair, size) for pair, size in zip(workload.pairs, sizes_bytes, strict=True)]
-
-        begin_op, end_op = engine.add_delay(workload.start_ps), engine.add_delay(0)
-        ops: list[int] = []
-        last_ops = {}
-        for pair, size_bytes, received in workload.messages():
-            op = last_ops[pair] = engine.add_message(flows[pair].number, size_bytes)
-            engine.add_dependency(op, begin_op if received is None else ops[received], received is not None)
-            ops.append(op)
-        for op in last_ops.values():
-            engine.add_dependency(end_op, op)
-        return Loaded(workload, flows, begin_op, end_op)
-
-    def _connect(self, workload: Workload, source: str, target: str, size_bytes: int) -> Flow:
-        def number(purpose: str) -> int:
-            return derive(self.seed, workload.name, source, target, purpose)
-
-        near, far = (_FIRST_QPN + number(end) % (_LAST_QPN - _FIRST_QPN) for end in ("source", "target"))
-        settings = FlowSettings(
-            source=self.node_numbers[source],
-            target=self.node_numbers[target],
-            dscp=self.nics[source].dscp if workload.dscp is None else workload.dscp,
-            mtu_bytes=min(self.nics[source].mtu_bytes, self.nics[target].mtu_bytes),
-            udp_port=udp_port(near, far),
-            first_psn=number("psn") & _PSN_MASK,
-        )
+    def add_flow(self, source: str, target: str, settings: FlowSettings, qpns: tuple[int, int]) -> int:
         frames = None
         if self.framed:
             from rocelab.workload.frames import flow_frames  # scapy is slow to import
 
             sender, receiver = (self.fabric.nodes[name].ports[0].address for name in (source, target))
-            frames = flow_frames(sender, receiver, settings.udp_port, (near, far))
-        flow = self.engine.add_flow(settings, frames)
-        return Flow(flow, source, target, size_bytes, settings.dscp, settings.udp_port, (near, far))
+            frames = flow_frames(sender, receiver, settings.udp_port, qpns)
+        return self.engine.add_flow(settings, frames)
+
+
+class _OnFabric(Graph):
+    def __init__(self, driver: Driver, workload: Workload) -> None:
+        super().__init__(driver.engine)
+        self.driver = driver
+        self.name = workload.name
+        self.own = workload.nccl.nic_values if workload.nccl else {}  # in place of the NICs' values
+        self.own |= {} if workload.dscp is None else {"dscp": workload.dscp}
+        self.flows: dict[int, Flow] = {}
+
+    def connect(self, source: str, target: str, *label: str | int, back_dscp: int | None = None) -> int:
+        driver = self.driver
+
+        def number(purpose: str) -> int:
+            return derive(driver.seed, self.name, source, target, *label, purpose)
+
+        near, far = (_FIRST_QPN + number(end) % (_LAST_QPN - _FIRST_QPN) for end in ("source", "target"))
+        settings = FlowSettings(
+            source=driver.node_numbers[source],
+            target=driver.node_numbers[target],
+            dscp=self.own.get("dscp", driver.nics[source].dscp),
+            mtu_bytes=min(driver.nics[source].mtu_bytes, driver.nics[target].mtu_bytes),
+            udp_port=udp_port(near, far),
+            first_psn=number("psn") & _PSN_MASK,
+            ack_timeout_ps=ack_timeout_ps(self.own["timeout"]) if "timeout" in self.own else None,
+            retry_count=self.own.get("retry_count"),
+            ack_dscp=back_dscp,
+        )
+        flow = driver.add_flow(source, target, settings, (near, far))
+        self.flows[flow] = Flow(flow, source, target, settings, (near, far))
+        return flow
+
+    def answer(self, flow: int) -> int:
+        own = self.flows[flow]
+        there = own.settings
+        back = replace(
+            there,
+            source=there.target,
+            target=there.source,
+            dscp=there.dscp if there.ack_dscp is None else there.ack_dscp,
+            ack_dscp=there.dscp,
+            first_psn=derive(there.first_psn) & _PSN_MASK,
+        )
+        own.answer = self.driver.add_flow(own.target, own.source, back, own.qpns[::-1])
+        return own.answer
+
+    def message(self, flow: int, size_bytes: int) -> int:
+        self.driver.total_bytes += size_bytes
+        if flow in self.flows:
+            self.flows[flow].size_bytes += size_bytes
+        return self.engine.add_message(flow, size_bytes)
 
 
 def udp_port(local_qpn: int, remote_qpn: int) -> int:

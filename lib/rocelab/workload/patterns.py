@@ -1,72 +1,101 @@
-"""Traffic patterns: who sends how much to whom, and what each message waits for."""
+"""Plain RDMA traffic: transfers, checkpoint bursts and inference requests."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass
+from typing import Any
 
-from rocelab.fabric.model import select
 from rocelab.seeds import derive
-from rocelab.spec.workload import Entry
+from rocelab.spec.nccl import NcclSpec
+from rocelab.workload.graph import Graph
+from rocelab.workload.model import Built, Extent
+
+Pairs = tuple[tuple[str, str], ...]
+_PERMILLES = {"p50": 500, "p90": 900, "p99": 990, "p999": 999, "max": 1000}
 
 
 @dataclass(frozen=True)
-class Workload:
-    """A workload entry with its hosts worked out. Each pair is one queue pair."""
+class Transfers:
+    """One message on each pair, all at once."""
 
-    name: str
-    kind: str
+    pairs: Pairs
     size_bytes: int
-    pairs: tuple[tuple[str, str], ...]
-    dscp: int | None
-    start_ps: int
-    after: tuple[str, ...]
 
-    @property
-    def steps(self) -> int:
-        return 2 * (len(self.pairs) - 1) if self.kind == "allreduce" else 1
+    def extent(self, nccl: NcclSpec) -> Extent:
+        return Extent(len(self.pairs), len(self.pairs))
 
-    @property
-    def bus_factor(self) -> float | None:
-        """What nccl-tests multiplies size / time by; None for what is not a collective."""
-        return self.steps / len(self.pairs) if self.kind == "allreduce" else None
-
-    def messages(self) -> Iterator[tuple[int, int, int | None]]:
-        """(pair, bytes, the earlier message that must have arrived first), step by step."""
-        ranks = len(self.pairs)
-        if self.kind != "allreduce":
-            yield from ((pair, self.size_bytes, None) for pair in range(ranks))
-            return
-        # In each step a rank passes on the chunk that it has just received from the rank before it.
-        chunk_bytes, longer_chunks = divmod(self.size_bytes, ranks)
-        for step in range(self.steps):
-            for rank in range(ranks):
-                received = (step - 1) * ranks + (rank - 1) % ranks if step else None
-                yield rank, chunk_bytes + ((rank - step) % ranks < longer_chunks), received
+    def build(self, graph: Graph, begin_op: int, nccl: NcclSpec) -> Built:
+        return Built(graph.join([graph.send(graph.connect(*pair), self.size_bytes, begin_op) for pair in self.pairs]))
 
 
-def pairs_of(entry: Entry, name: str, hosts: dict[str, None], seed: int) -> tuple[tuple[str, str], ...]:
-    """Raises ValueError with the fix."""
-    if entry.sources and entry.targets:
-        sources, targets = select(entry.sources, hosts), select(entry.targets, hosts)
-        if len(targets) > 1:
-            raise ValueError(f"{entry.kind} goes to one host; use a permutation, or one entry for each")
-        if entry.kind == "flow" and len(sources) > 1:
-            raise ValueError("a flow comes from one host; use kind: incast for several")
-        if targets[0] in sources:
-            raise ValueError(f"{targets[0]} would send to itself; take it out of from")
-        return tuple((source, targets[0]) for source in sources)
+@dataclass(frozen=True)
+class Bursts:
+    """A burst begins one period after the one before it began, or when that has ended, if it is later."""
 
-    ranks = select(entry.hosts or (), hosts)
-    if len(ranks) < 2:
-        raise ValueError(f"{entry.kind} needs at least two hosts")
-    if entry.kind == "allreduce" and entry.size_bytes < len(ranks):
-        raise ValueError(f"size must be at least one byte for each of the {len(ranks)} hosts")
-    shift = 1 if entry.shift is None else entry.shift
-    if shift % len(ranks) == 0:
-        raise ValueError(f"shift {shift} makes each of the {len(ranks)} hosts send to itself; choose another")
-    order = ranks
-    if entry.kind == "permutation" and entry.shift is None:
-        order = sorted(ranks, key=lambda host: derive(seed, name, host))  # one random cycle
-    target_of = {host: order[(rank + shift) % len(order)] for rank, host in enumerate(order)}
-    return tuple((host, target_of[host]) for host in ranks)
+    pairs: Pairs
+    size_bytes: int
+    count: int
+    period_ps: int
+
+    def extent(self, nccl: NcclSpec) -> Extent:
+        return Extent(len(self.pairs), len(self.pairs) * self.count)
+
+    def build(self, graph: Graph, begin_op: int, nccl: NcclSpec) -> Built:
+        flows = [graph.connect(*pair) for pair in self.pairs]
+        spans: list[tuple[int, int]] = []
+        for _ in range(self.count):
+            start_op = graph.join([graph.delay(self.period_ps, spans[-1][0]), spans[-1][1]]) if spans else begin_op
+            spans.append((start_op, graph.join([graph.send(flow, self.size_bytes, start_op) for flow in flows])))
+
+        def report() -> dict[str, Any]:
+            times_us = [graph.span_us(*span) for span in spans]
+            return {
+                "bursts_us": times_us,
+                "longest_burst_us": None if None in times_us else max(filter(None, times_us)),
+            }
+
+        return Built(spans[-1][1], report)
+
+
+@dataclass(frozen=True)
+class Requests:
+    """Poisson arrivals, each from a random client to a random server, which serves any number at once."""
+
+    clients: tuple[str, ...]
+    servers: tuple[str, ...]
+    count: int
+    rate_per_s: int
+    request_bytes: int
+    response_bytes: int
+    service_ps: int
+    salt: int
+
+    def extent(self, nccl: NcclSpec) -> Extent:
+        return Extent(2 * min(self.count, len(self.clients) * len(self.servers)), 2 * self.count)
+
+    def build(self, graph: Graph, begin_op: int, nccl: NcclSpec) -> Built:
+        flows: dict[tuple[str, str], tuple[int, int]] = {}
+        spans, messages = [], []
+        asked_op = begin_op
+        for number in range(self.count):
+            draw, which = derive(self.salt, number), derive(self.salt, number, "pair")
+            # In whole nanoseconds, so that the last bit of a machine's logarithm does not matter.
+            gap_ns = round(-math.log((draw + 1) / 2**64) * 1e9 / self.rate_per_s)
+            asked_op = graph.delay(1000 * gap_ns, asked_op)
+            pair = self.clients[which % len(self.clients)], self.servers[(which >> 32) % len(self.servers)]
+            if pair not in flows:
+                flows[pair] = graph.connect(*pair), graph.connect(*pair[::-1])
+            request = graph.send(flows[pair][0], self.request_bytes, asked_op)
+            served_op = graph.delay(self.service_ps, graph.arrival(request))
+            messages += [request, graph.send(flows[pair][1], self.response_bytes, served_op)]
+            spans.append((asked_op, graph.arrival(messages[-1])))
+
+        def report() -> dict[str, Any]:
+            times_us = sorted(filter(None, (graph.span_us(*span) for span in spans)))
+            # An unanswered request counts as the slowest, so it leaves a percentile unknown, never better.
+            ranks = {name: -(-self.count * permille // 1000) for name, permille in _PERMILLES.items()}
+            latency_us = {name: times_us[rank - 1] if rank <= len(times_us) else None for name, rank in ranks.items()}
+            return {"requests": self.count, "answered": len(times_us), "latency_us": latency_us}
+
+        return Built(graph.join(messages), report)

@@ -8,17 +8,21 @@ from collections.abc import Sequence
 from rocelab.errors import InputError, suggest
 from rocelab.fabric.model import Fabric
 from rocelab.spec.fields import Problems
+from rocelab.spec.nccl import NcclSpec
 from rocelab.spec.tree import Table, place_of
-from rocelab.spec.workload import Entry
-from rocelab.workload.patterns import Workload, pairs_of
+from rocelab.spec.workload import Entry, Ranked
+from rocelab.workload.entries import PatternMaker
+from rocelab.workload.model import Workload
 
 MAX_FLOWS = 262_144
-MAX_MESSAGES = 10_000_000
+MAX_MESSAGES = 5_000_000
 
 
-def resolve_workloads(entries: Sequence[Entry], tree: Table, fabric: Fabric, seed: int) -> tuple[Workload, ...]:
-    """`tree` is the lab that `entries` were read from, for the places in errors."""
-    hosts = dict.fromkeys(host.name for host in fabric.hosts)
+def resolve_workloads(
+    entries: Sequence[Entry], tree: Table, fabric: Fabric, seed: int, nccls: Sequence[NcclSpec]
+) -> tuple[Workload, ...]:
+    """`tree` is the lab that `entries` were read from, for the places in errors. `nccls` are its configs'."""
+    maker = PatternMaker(fabric, seed)
     names = [str(entry.name or f"{entry.kind}{position + 1}") for position, entry in enumerate(entries)]
     by_lower_case = {name.lower(): name for name in reversed(names)}
     problems = Problems()
@@ -33,16 +37,20 @@ def resolve_workloads(entries: Sequence[Entry], tree: Table, fabric: Fabric, see
                 if before.lower() not in by_lower_case:
                     raise ValueError(f"after: no entry is named {before!r}; {suggest(before, names)}")
             after = tuple(by_lower_case[before.lower()] for before in entry.after)
-            pairs = pairs_of(entry, name, hosts, seed)
+            pattern = maker.make(entry, name)
         except ValueError as error:
             problems.add(f"{where}: {error}")
             continue
-        workload = Workload(name, entry.kind, entry.size_bytes, pairs, entry.dscp, entry.start_ps, after)
-        workloads[name.lower()] = workload
-        flows += len(pairs)
-        messages += len(pairs) * workload.steps
+        own = entry.nccl if isinstance(entry, Ranked) else None
+        workloads[name.lower()] = Workload(name, entry.kind, pattern, entry.dscp, entry.start_ps, after, own)
+        extents = [pattern.extent(nccl.changed_by(own)) for nccl in nccls]
+        flows += max(extent.flows for extent in extents)
+        messages += max(extent.messages for extent in extents)
         if flows > MAX_FLOWS or messages > MAX_MESSAGES:
-            raise InputError(f"{where}: passes the limit of {MAX_FLOWS:,} flows or {MAX_MESSAGES:,} messages in a lab")
+            raise InputError(
+                f"{where}: brings the lab to about {flows:,} queue pairs and {messages:,} messages, past the limit of "
+                f"{MAX_FLOWS:,} or {MAX_MESSAGES:,}; use fewer hosts, bytes, channels or repeats"
+            )
     problems.check()
     try:
         graphlib.TopologicalSorter({entry.name: entry.after for entry in workloads.values()}).prepare()

@@ -39,9 +39,21 @@ class Graph(Actor):
     def start(self) -> None:
         total: i64 = self.ops.size()
         while self.released < total:
+            self.reverse_edges(self.released)
             if self.ops[self.released].waits == 0:
                 self.begin(self.released)
             self.released += 1
+
+    @cython.cfunc
+    def reverse_edges(self, op: i64) -> None:
+        """So that ops which wait for the same one begin in the order in which they were added."""
+        slot: i64 = self.ops[op].first_edge
+        self.ops[op].first_edge = -1
+        while slot >= 0:
+            following: i64 = self.edges[slot].next
+            self.edges[slot].next = self.ops[op].first_edge
+            self.ops[op].first_edge = slot
+            slot = following
 
     @cython.cfunc
     def busy(self) -> flag:

@@ -302,7 +302,11 @@ class Port(Actor):
     @cython.cfunc
     def set_up(self, up: flag) -> None:
         self.up = up
-        if not up:
+        if up:
+            for group in self.groups:
+                if group.announced_mask:  # the peer forgot the pause when the link went down
+                    group.send_xoff()
+        else:
             for queue in self.queues:
                 self.node.flush(queue, LINK_DOWN)
                 queue.resume()

@@ -58,6 +58,7 @@ class QueuePair(Actor):
     target: Nic
     queue: Queue
     dscp: i64
+    ack_dscp: i64
     mtu_bytes: i64
     udp_port: i64
     first_psn: i64
@@ -116,6 +117,7 @@ class QueuePair(Actor):
         self.target = target
         self.queue = source.queue_for(settings.dscp)
         self.dscp = settings.dscp
+        self.ack_dscp = settings.dscp if settings.ack_dscp is None else settings.ack_dscp
         self.mtu_bytes = settings.mtu_bytes
         self.udp_port = settings.udp_port
         self.first_psn = settings.first_psn
@@ -360,4 +362,5 @@ class QueuePair(Actor):
         packet: Packet = self.new_packet(kind, ACK_BYTES, self.target, self.source)
         packet.psn = (self.first_psn + number) & PSN_MASK
         packet.message = self.received
-        self.target.send(packet, self.target.queue_for(self.dscp))
+        packet.dscp = self.ack_dscp
+        self.target.send(packet, self.target.queue_for(self.ack_dscp))

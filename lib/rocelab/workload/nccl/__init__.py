@@ -1,0 +1,1 @@
+"""Collectives as NCCL's Simple protocol puts them on the network."""
