@@ -10,7 +10,7 @@ import pytest
 
 from docker_host import docker_host
 from host import wait_for
-from support import CLI, CLOS, edit_json, incast, sim, write_lab
+from support import CLI, CLOS, RING_OF_SIX, edit_json, incast, sim, write_lab
 
 pytestmark = pytest.mark.live
 
@@ -56,6 +56,19 @@ def test_up_deploys_and_down_destroys(beside_docker, tmp_path):
     assert state(run) == ["degraded"]
     run(*CLI, "down", lab)
     assert (run("docker", "ps", "--all", "--quiet"), state(run), run("cat", "/etc/hosts")) == ("", [], hosts_before)
+
+
+def test_a_dragonfly_with_a_failing_global_link_has_the_digest_of_sim(beside_docker, tmp_path):
+    entry = {"kind": "allreduce", "hosts": "all", "size": "1MB"}
+    keys = {"topology": RING_OF_SIX, "config": {"convergence": "20us", "nic": {"timeout": 8}}}
+    keys["faults"] = [{"at": "30us", "link_down": ["router1", "router4"], "for": "100us"}]
+    lab = write_lab(tmp_path, entry, **keys)
+    beside_docker(*CLI, "up", lab, "--runtime", "containerlab")
+    try:
+        result = json.loads(beside_docker(*CLI, "run", lab, "--json", cwd=tmp_path))
+    finally:
+        beside_docker(*CLI, "down", lab)
+    assert (result["digest"], result["reproducible"]) == (sim(entry, **keys).digest, True)
 
 
 def test_a_lab_deployed_by_hand_is_attached_to_and_left_standing(beside_docker, tmp_path):

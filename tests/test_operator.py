@@ -104,6 +104,23 @@ def test_an_ecn_threshold_changed_over_ssh_shows_in_counters_and_result(lab):
     assert "leaf1: runs with what was changed inside the lab" in after["notes"]
 
 
+def test_ssh_and_bgp_keep_working_in_a_pause_storm(lab):
+    stormy = rocelab.load_lab(lab, settings=["faults=[{at: 0, pause_storm: host1, for: 6ms}]"])
+
+    def pauses_received():
+        with login(lab) as client:
+            return rows(client.exec_command("show pfc counters")[1].read().decode(), "Ethernet0")[0][3]
+
+    sh("leaf1", "sonic-clear pfccounters")
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(rocelab.run, stormy, pace="1ms", baseline=False)
+        wait_for(pauses_received)
+        first = pauses_received()
+        wait_for(lambda: pauses_received() > first)
+    assert first < run.result()["nodes.leaf1.ports.Ethernet0.pfc_received.3"]  # so it was read in mid-storm
+    assert (run.result().outcome, run.result()["reproducible"]) == ("finished", True)
+
+
 def test_ssh_takes_no_password_and_no_other_key(lab):
     for credentials in ({"password": "admin"}, {"pkey": paramiko.ECDSAKey.generate()}):
         with pytest.raises(paramiko.AuthenticationException):

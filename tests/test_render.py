@@ -13,7 +13,7 @@ import rocelab
 from rocelab.runtime import packages
 from rocelab.sonic.chips import CHIPS, Chip
 from rocelab.sonic.headroom import headroom_bytes
-from support import CLOS, STAR, cli, plan_of, shared, tool, unavailable, write_lab
+from support import CLOS, DRAGONFLY, STAR, cli, plan_of, shared, tool, unavailable, write_lab
 
 IRREGULAR = CLOS | {
     "links_per_spine": 2,
@@ -26,6 +26,7 @@ CASES = {
     "lossless": (CLOS, "lossless"),
     "pfc-only": (STAR, "pfc-only"),
     "lossy": (CLOS, "lossy"),
+    "dragonfly": (DRAGONFLY, {"chip": {"routing": "ugal"}}),
     "irregular": (
         IRREGULAR,
         {

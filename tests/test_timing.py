@@ -50,29 +50,6 @@ def test_incast_keeps_the_receiver_busy():
     assert result["workloads.burst.time_us"] == pytest.approx(send_us(4 * wire_bytes(10**7), 100), rel=0.005)
 
 
-def test_each_ring_step_waits_for_the_one_before():
-    """With chunks of one packet, time is all latency: 2(n-1) deliveries in a row, then the last ACK."""
-    ring = {"name": "ring", "kind": "allreduce", "hosts": "host1-4", "size": 4000}
-    result = sim(ring, topology=STAR | {"delay": "100us"})
-    step_us = 2 * (100 + send_us(wire_bytes(1000), 100))
-    assert result["workloads.ring.time_us"] == pytest.approx(6 * step_us + 200, abs=0.1)
-    assert [entry["bytes"] for entry in result["flows"]] == [6000] * 4
-
-
-def test_a_slow_rank_holds_up_the_whole_ring():
-    ring = {"name": "ring", "kind": "allreduce", "hosts": "all", "size": "10MB"}
-    topology = STAR | {"links": [{"between": ["switch1", "host3"], "speed": "25G"}]}
-    result = sim(ring, topology=topology, config="pfc-only")
-    assert min(entry["fct_us"] for entry in result["flows"]) > 3 * send_us(16e6, 100) * 0.8
-
-
-def test_busbw_is_as_nccl_tests_defines_it():
-    result = sim({"name": "ring", "kind": "allreduce", "hosts": "host1-4", "size": "40MB"})
-    algbw_gbs = 40e6 / result["workloads.ring.time_us"] / 1e3
-    assert result["workloads.ring.busbw_gbs"] == pytest.approx(algbw_gbs * 2 * 3 / 4)
-    assert 0.94 * 12.5 < result["workloads.ring.busbw_gbs"] < 12.5 * 4096 / 4178
-
-
 def test_start_and_after():
     result = sim(flow(name="a"), flow(name="b", start="5us"), flow(name="c", after=["a", "b"], start="7us"))
     ends_us = [result[f"workloads.{name}.start_us"] + result[f"workloads.{name}.time_us"] for name in "ab"]

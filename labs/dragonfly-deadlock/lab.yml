@@ -4,6 +4,7 @@ format: 1
 description: PFC deadlocks on a Dragonfly with one channel, and not with enough of them
 topology: dragonfly-small
 config:
+  name: three-channels
   extends: pfc-only
   buffer: {alpha: 1/128}
   nic: {timeout: 16}  # 268 ms
@@ -12,3 +13,8 @@ compare:
   watchdog: {channels: 1}
 workload:
   - {name: round, kind: permutation, hosts: all, shift: 2, size: 10MB}
+expect:
+  compare.one-channel.outcome: deadlocked
+  compare.watchdog.totals.watchdog_storms: ">= 1"
+  deadlocks: 0
+  totals.drops: 0

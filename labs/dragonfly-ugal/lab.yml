@@ -3,6 +3,7 @@ format: 1
 description: Minimal routing collapses under group-to-group traffic, and UGAL does not
 topology: dragonfly
 config:
+  name: ugal
   extends: lossless
   chip: {routing: ugal}
 compare:
@@ -10,3 +11,7 @@ compare:
   valiant: {chip: {routing: valiant}}
 workload:
   - {name: shift, kind: permutation, hosts: all, shift: 8, size: 2MB}
+expect:
+  compare.minimal.workloads.shift.time_us: "> 1280"  # 8 x 2 MB at 100G
+  workloads.shift.time_us: "< 640"
+  totals.retransmits: 0

@@ -14,8 +14,10 @@ from rocelab.checking.run import check_plan
 from rocelab.errors import InputError
 from rocelab.lab.files import writing_to
 from rocelab.lab.loading import LoadedLab, load
+from rocelab.lab.routing import sim_network
 from rocelab.progress import Watcher, unwatched
 from rocelab.rehearsing import record
+from rocelab.runtime.network import InMemory
 
 MAX_SEEDS = 1000
 _Path = str | os.PathLike[str]
@@ -88,12 +90,16 @@ class Rehearsal:
             (folder / record.RECORD_FILE).write_text(self.to_json(), encoding="utf-8")
 
 
-def check(lab: Lab | _Path, *fragments: _Path, settings: _Settings = ()) -> Check:
+def check(
+    lab: Lab | _Path, *fragments: _Path, settings: _Settings = (), frr: bool = False, progress: Watcher = unwatched
+) -> Check:
     """Look for mistakes in a lab or in switches' files, with no traffic.
 
     `fragments` are more files of the same switch: JSON to merge in, or its pg_profile_lookup.ini.
+    With `frr`, the routes in which to look for buffer cycles come from live FRR.
     """
-    return Check(check_plan(_loaded(lab, settings, fragments).plan))
+    plan = _loaded(lab, settings, fragments).plan
+    return Check(check_plan(plan, sim_network(plan, [plan.setup], progress, True) if frr else InMemory(plan.fabric)))
 
 
 def rehearse(

@@ -59,11 +59,12 @@ def explain_ending(measured: Measured) -> str:
     names = ", ".join(unfinished[:5]) + (f" and {len(unfinished) - 5} more" if len(unfinished) > 5 else "")
     if outcome == "qp_failed":
         errors = {name: each["error"] for name, each in measured["workloads"].items() if each["error"]}
+        failed = count(measured["totals"]["failed_queue_pairs"], "queue pair")
         name, error = min(errors.items(), key=lambda item: item[1]["at_us"])
         return (
             f"{name} failed at {show_us(error['at_us'])} with completion error {error['status']} ({error['text']}) "
-            f"between {error['src']} and {error['dst']}. {count(measured['totals']['failed_queue_pairs'], 'queue pair')} "
-            f"failed after the last retry, so {names} never finished."
+            f"between {error['src']} and {error['dst']}. {failed} failed after the last retry, "
+            f"so {names} never finished."
         )
     if outcome == "unreachable":
         return f"{names} could not finish by the time_limit of {time}."

@@ -6,11 +6,16 @@ import graphlib
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from rocelab import units
 from rocelab.checking.findings import Found, Mistake
 from rocelab.engine.settings import PortSettings
 from rocelab.fabric.model import Fabric, Port
-from rocelab.fabric.routes import Routes
-from rocelab.lab.plan import Setup
+from rocelab.fabric.routes import NeedsFrr, Routes
+from rocelab.lab.faults import timeline
+from rocelab.lab.plan import Plan, Setup
+from rocelab.runtime.network import InMemory
+
+MAX_STATES = 9
 
 _Arrival = tuple[int, int]
 """A switch port's number, and the DSCP that comes in there."""
@@ -30,7 +35,31 @@ class _Way(NamedTuple):
     ports: tuple[int, ...]
 
 
-def cycles(fabric: Fabric, setup: Setup, routes: Routes, other_dscps: Iterable[int], when: str) -> Iterator[Found]:
+def lab_cycles(plan: Plan, fabric: Fabric, setup: Setup, network: InMemory, unchecked: list[str]) -> list[Found]:
+    """The first cycle, with all links up or after one of the lab's faults. Adds to `unchecked` what it leaves out."""
+    owns = (
+        workload.nccl.nic_values.get("dscp", workload.dscp) if workload.nccl else workload.dscp
+        for workload in plan.workloads
+    )
+    dscps = list(dict.fromkeys(dscp for dscp in owns if dscp is not None))
+    states = {setup.down_links: ""}
+    for moment_ps, damage in timeline(plan.faults):
+        when = f"after the fault at {units.show_us(moment_ps / units.PS_PER_US)}, "
+        states.setdefault(setup.down_links | damage.down_links, when)
+    if len(states) > MAX_STATES:
+        unchecked.append(f"buffer cycles under all but the first {MAX_STATES} sets of failed links")
+    for down_links, when in list(states.items())[:MAX_STATES]:
+        try:
+            routes = network.settle(down_links).routes
+        except NeedsFrr as reason:
+            unchecked.append(f"buffer cycles, since {reason}; --frr gets the routes from live FRR")
+            break
+        if found := list(_cycles(fabric, setup, routes, dscps, when)):
+            return found
+    return []
+
+
+def _cycles(fabric: Fabric, setup: Setup, routes: Routes, other_dscps: Iterable[int], when: str) -> Iterator[Found]:
     """One cycle, if there is any. It is for the NICs' DSCP and `other_dscps`; `when` says under which routes."""
     try:
         graphlib.TopologicalSorter(_Dependencies(fabric, setup, routes, other_dscps).graph()).prepare()

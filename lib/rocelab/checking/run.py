@@ -9,10 +9,12 @@ from typing import Any
 
 from rocelab import units
 from rocelab.checking import pfc_rules, queue_rules
+from rocelab.checking.cycles import lab_cycles
 from rocelab.checking.findings import Found, Mistake, by_place, gathered, show_places
 from rocelab.checking.view import PortView, limit_bytes, port_views
 from rocelab.fabric.model import Fabric, show_nodes
 from rocelab.lab.plan import Plan, Setup
+from rocelab.runtime.network import InMemory
 
 FORMAT = 1
 _DEFECTS = {
@@ -24,10 +26,11 @@ _DEFECTS = {
 }
 
 
-def check_plan(plan: Plan) -> dict[str, Any]:
-    """What `rocelab check --json` prints."""
+def check_plan(plan: Plan, network: InMemory) -> dict[str, Any]:
+    """What `rocelab check --json` prints. `network` gives the routes."""
     fabric, setup = plan.fabric, plan.setup
-    findings = gathered(mistakes(fabric, setup))
+    unchecked: list[str] = []
+    findings = gathered([*mistakes(fabric, setup), *lab_cycles(plan, fabric, setup, network, unchecked)])
     rows = ((row, view.port.node, view.port.name) for view in port_views(fabric, setup) for row in _rows(view))
     return {
         "format": FORMAT,
@@ -41,6 +44,7 @@ def check_plan(plan: Plan) -> dict[str, Any]:
         "ports": [
             vars(row) | {"place": show_places(places), "ports": places} for row, places in by_place(rows).items()
         ],
+        "not_checked": unchecked,
         "notes": setup.all_remarks,
         "assumed": setup.assumed,
         "not_modelled": setup.unmodelled,

@@ -130,6 +130,8 @@ def _configs(tree: Table) -> list[tuple[str, Config, Table]]:
 
 
 def _config_name(written: Tree) -> str:
+    if isinstance(written, Table) and isinstance(written.get("name"), Text):
+        return str(written["name"])
     if isinstance(written, Table):
         base = _config_name(written["extends"]) if "extends" in written else "lossless"
         return base if set(written) <= {"extends"} else f"{base}, changed"

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from rocelab.checking.cycles import lab_cycles
 from rocelab.checking.findings import Found, gathered
 from rocelab.checking.run import mistakes, nic_summary
 from rocelab.errors import InputError
@@ -61,7 +62,11 @@ def rehearse_change(plan: Plan, change: Change, options: Options, watcher: Watch
     settings = [
         _tried(effect, spots, old, new, judgement, effect.need in unproven) for effect, spots in altered.items()
     ]
-    found_before, found_after = (list(mistakes(state.fabric, state.setup)) for state in (before, after))
+
+    def found_in(state: State) -> list[Found]:
+        return [*mistakes(state.fabric, state.setup), *lab_cycles(plan, state.fabric, state.setup, network, [])]
+
+    found_before, found_after = found_in(before), found_in(after)
     findings = gathered(_only_in(found_after, found_before))
     gaps = _gaps(changed, settings, change, bool(plan.workloads) and not options.stress)
     verdict, cause = _conclude(judgement, gaps, findings)
@@ -69,7 +74,7 @@ def rehearse_change(plan: Plan, change: Change, options: Options, watcher: Watch
     steps = []
     for applied, state in halfway:
         step = judge(old, Trials(plan, state, network, watcher), scenarios, plan.seed, options.seeds)
-        passing = gathered(_only_in(list(mistakes(state.fabric, state.setup)), found_before + found_after))
+        passing = gathered(_only_in(found_in(state), found_before + found_after))
         step_verdict, step_cause = _conclude(step, [], passing)
         steps.append({"applied": applied, "verdict": step_verdict, "cause": step_cause})
         if step_verdict not in ACCEPTED and VERDICTS.index(step_verdict) > VERDICTS.index(verdict):

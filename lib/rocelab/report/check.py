@@ -41,6 +41,7 @@ def show_check(console: Console, check: dict[str, Any]) -> None:
     show_list(console, "notes", check["notes"])
     show_list(console, "assumed", check["assumed"])
     show_list(console, "not modelled", check["not_modelled"])
+    show_list(console, "not checked", check["not_checked"])
     findings = check["findings"]
     if findings:
         heading(console, "findings")

@@ -43,6 +43,7 @@ class LiveNetwork:
         self.settled: LinkState | None = None
         self.changed_at_s = time.monotonic()
         self.as_computed = True
+        self.has_revived = False  # a link, since the routes last settled
         self.engine: Engine | None = None
         self.disturbances: dict[str, None] = {}
         self.pace_ps_per_s: int | None = None
@@ -79,11 +80,12 @@ class LiveNetwork:
             else:
                 behind = [name for name, routes in expected[1].items() if self.state.routes[name] != routes]
                 patience_s = 2 * CONVERGENCE_TIMEOUT_S if first_time else QUIET_S
-            if patience_s < quiet_s < SESSION_PATIENCE_S and self.state != self.settled and self.sessions_down():
+            awaits_sessions = self.has_revived or (expected[1] is None and self.state != self.settled)
+            if awaits_sessions and patience_s < quiet_s < SESSION_PATIENCE_S and self.sessions_down():
                 patience_s = SESSION_PATIENCE_S
             if not behind or quiet_s > patience_s:
                 self.as_computed = not behind or expected[1] is None
-                self.settled = self.state
+                self.settled, self.has_revived = self.state, False
                 return self.state
             if time.monotonic() - began_s > CONVERGENCE_TIMEOUT_S:
                 raise MachineError(f"BGP did not converge on {show_nodes(behind)} in {CONVERGENCE_TIMEOUT_S} s")
@@ -113,6 +115,7 @@ class LiveNetwork:
         for link in down_links ^ self.held_down:
             self.links.set_wire(link, up=link not in down_links)
             self.pump.changed |= {self.fabric.ports[2 * link + end].node for end in (0, 1)} & self.dead.keys()
+        self.has_revived |= bool(self.held_down - down_links)
         self.held_down = down_links
 
     def settle(self, down_links: frozenset[int]) -> LinkState:

@@ -19,6 +19,7 @@ from rocelab.spec.fields import (
     Dscp,
     Format,
     Model,
+    Name,
     Paths,
     Priority,
     Switchable,
@@ -94,6 +95,7 @@ class SwitchSpec(Model):
 
 class Config(SwitchSpec):
     format: Format = FORMAT
+    name: Name | None = None
     description: str = ""
     nic: NicSpec = NicSpec()
     nccl: NcclSpec = NcclSpec()

@@ -1,7 +1,8 @@
-"""Builds a queue pair's frames with scapy. The engine stamps lengths, PSN, checksum and ICRC."""
+"""A queue pair's frames, from templates that scapy builds. The engine stamps lengths, PSN, checksum and ICRC."""
 
 from __future__ import annotations
 
+from functools import cache
 from ipaddress import IPv4Address
 
 from scapy.contrib.roce import AETH, BTH, CNPPadding
@@ -16,6 +17,8 @@ from rocelab.seeds import derive
 ROCE_PORT = 4791
 _WRITE_ONLY, _ACKNOWLEDGE, _CNP = 0x0A, 0x11, 0x81
 _ANY_MAC = "00:00:00:00:00:00"  # given, so that scapy resolves nothing; each hop writes its own
+_ANY_IP = "0.0.0.0"
+_ADDRESSES_AT, _QPN_AT, _RKEY_AT = 26, 47, 62  # scapy takes 2 ms for a queue pair, and an all-to-all has thousands
 
 
 class RETH(Packet):
@@ -23,17 +26,27 @@ class RETH(Packet):
     fields_desc = [XLongField("address", 0), XIntField("rkey", 0), IntField("length", 0)]  # noqa: RUF012
 
 
+@cache
+def _templates() -> tuple[bytes, bytes, bytes]:
+    headers = Ether(src=_ANY_MAC, dst=_ANY_MAC) / IP(src=_ANY_IP, dst=_ANY_IP, flags="DF", id=0)
+    headers /= UDP(dport=ROCE_PORT, chksum=0)
+    return (
+        bytes(headers / BTH(opcode=_WRITE_ONLY, migreq=1, icrc=0) / RETH(address=0x7F00_0000_0000)),
+        bytes(headers / BTH(opcode=_ACKNOWLEDGE, migreq=1, icrc=0) / AETH()),
+        bytes(headers / BTH(opcode=_CNP, becn=1, icrc=0) / CNPPadding()),
+    )
+
+
+def _addressed(template: bytes, sender: IPv4Address, receiver: IPv4Address, udp_port: int, qpn: int) -> bytearray:
+    frame = bytearray(template)
+    frame[_ADDRESSES_AT : _ADDRESSES_AT + 10] = sender.packed + receiver.packed + udp_port.to_bytes(2, "big")
+    frame[_QPN_AT : _QPN_AT + 3] = qpn.to_bytes(3, "big")
+    return frame
+
+
 def flow_frames(source: IPv4Address, target: IPv4Address, udp_port: int, qpns: tuple[int, int]) -> FlowFrames:
     """`qpns` are the queue pair numbers at the source and at the target."""
-
-    def headers(sender: IPv4Address, receiver: IPv4Address) -> Packet:
-        ip = IP(src=str(sender), dst=str(receiver), flags="DF", id=0)
-        return Ether(src=_ANY_MAC, dst=_ANY_MAC) / ip / UDP(sport=udp_port, dport=ROCE_PORT, chksum=0)
-
-    forward, back = headers(source, target), headers(target, source)
-    region = RETH(address=0x7F00_0000_0000, rkey=derive("rkey", qpns[1]) & 0xFFFF_FFFF)
-    return FlowFrames(
-        write=bytes(forward / BTH(opcode=_WRITE_ONLY, migreq=1, dqpn=qpns[1], icrc=0) / region),
-        ack=bytes(back / BTH(opcode=_ACKNOWLEDGE, migreq=1, dqpn=qpns[0], icrc=0) / AETH()),
-        cnp=bytes(back / BTH(opcode=_CNP, becn=1, dqpn=qpns[0], icrc=0) / CNPPadding()),
-    )
+    write = _addressed(_templates()[0], source, target, udp_port, qpns[1])
+    write[_RKEY_AT : _RKEY_AT + 4] = (derive("rkey", qpns[1]) & 0xFFFF_FFFF).to_bytes(4, "big")
+    ack, cnp = (bytes(_addressed(each, target, source, udp_port, qpns[0])) for each in _templates()[1:])
+    return FlowFrames(bytes(write), ack, cnp)

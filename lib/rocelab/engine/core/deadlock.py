@@ -55,7 +55,8 @@ class Deadlocks:
             for number in group.held_queues:
                 if number not in waits_for:
                     pauser = self.pauser_of(self.engine.queue(number))
-                    if pauser is None:
+                    # A storming NIC pauses while it holds nothing.
+                    if pauser is None or cython.cast(PriorityGroup, pauser).held_queues.empty():
                         return {}
                     waits_for[number] = cython.cast(PriorityGroup, pauser).held_queues[0]
                     groups.append(pauser)

@@ -23,8 +23,19 @@ def _parts(nccl: NcclSpec, size_bytes: int) -> list[int]:
     return shares(size_bytes, count) if size_bytes else []
 
 
+@lru_cache(maxsize=8)
+def _rounds(ranks: int) -> dict[int, int]:
+    """By the distance from sender to receiver, its round. Triangular numbers scatter the peers of a batch."""
+    power = 1 << (ranks - 1).bit_length()
+    distances = (number * (number + 1) // 2 % power for number in range(power))
+    return {distance: turn for turn, distance in enumerate(each for each in distances if each < ranks)}
+
+
 def _channel(group: Communicator, distance: int, part: int) -> int:
-    return (distance % group.ranks * _CHANNELS_PER_PEER + part) % group.nccl.channels
+    """Rounds take the channels in bit-reversed order, of as many as the next power of two."""
+    bits = (group.nccl.channels - 1).bit_length()
+    turn = _rounds(group.ranks)[distance % group.ranks] % 2**bits
+    return (int(f"{turn:0{bits}b}"[::-1], 2) + part) % (1 << bits)
 
 
 def _move(group: Communicator, source: int, target: int, part: int, size_bytes: int, start_op: int, sends: bool) -> int:
@@ -47,19 +58,16 @@ def transfer_extent(nccl: NcclSpec, pairs: int, size_bytes: int) -> Extent:
 
 
 def exchange(group: Communicator, rank: int, bytes_between: Callable[[int, int], int], start_op: int) -> int:
-    """In round n a rank sends to the nth after it, and receives from the nth before. Rounds go in batches."""
+    """In each round a rank sends so far ahead and receives from as far behind. A channel takes them in batches."""
     graph, ranks = group.graph, group.ranks
-    rounds: dict[int, list[list[tuple[int, int, int, int, bool]]]] = {}  # by channel
-    for distance in range(1, ranks):
-        moves: dict[int, list[tuple[int, int, int, int, bool]]] = {}
+    rounds: dict[int, dict[int, list[tuple[int, int, int, int, bool]]]] = {}  # by channel and distance
+    for distance in filter(None, _rounds(ranks)):
         for source, target in ((rank, (rank + distance) % ranks), ((rank - distance) % ranks, rank)):
             for part, each in enumerate(_parts(group.nccl, bytes_between(source, target))):
-                moves.setdefault(part, []).append((source, target, part, each, source == rank))
-        # A round keeps its place even if it is empty here, or the two ends would put it in different batches.
-        for part in range(min(_CHANNELS_PER_PEER, group.nccl.channels)):
-            rounds.setdefault(_channel(group, distance, part), []).append(moves.get(part, []))
+                moves = rounds.setdefault(_channel(group, distance, part), {}).setdefault(distance, [])
+                moves.append((source, target, part, each, source == rank))
     ends = []
-    for own in rounds.values():
+    for own in (list(each.values()) for each in rounds.values()):
         last_op = start_op
         for first in range(0, len(own), _BATCH_PEERS):
             batch = [move for each in own[first : first + _BATCH_PEERS] for move in each]
