@@ -342,3 +342,19 @@ def test_an_own_frr_conf_decides_the_routes_in_both_modes(tmp_path):
         rocelab.down(lab)
     assert {each["path"][2] for each in simulated["flows"]} == {"spine-b"}
     assert (live.digest, live["reproducible"]) == (simulated.digest, True)
+
+
+def test_a_patch_beside_the_switches_files_is_left_out_and_an_igp_is_refused(tmp_path):
+    (write_fabric(tmp_path) / "change.json").write_text("[]")
+    plan = plan_of(topology=sonic(tmp_path))
+    assert (len(plan.fabric.switches), any("change.json" in note for note in plan.setup.notes)) == (4, True)
+    (tmp_path / "ToR1/frr.conf").write_text("router ospf\n")
+    with pytest.raises(rocelab.InputError, match="router ospf"):
+        plan_of(topology=sonic(tmp_path))
+
+
+def test_a_port_channel_gives_its_members_its_mtu(tmp_path):
+    switches = production()
+    switches["ToR1"]["PORTCHANNEL"]["PortChannel1"]["mtu"] = "1500"
+    ports = settings_of(plan_of(topology=sonic(write_fabric(tmp_path, switches))), "tor1").ports
+    assert [port.mtu_bytes for port in ports] == [9100, 9100, 9100, 1500, 1500, 9100]

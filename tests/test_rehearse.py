@@ -259,3 +259,13 @@ def test_noise_is_seldom_read_as_an_effect_and_an_effect_seldom_missed():
 
     assert verdicts(1).count("no change") >= 990
     assert verdicts(1.4).count("worse") >= 950
+
+
+def test_an_nccl_setting_is_tried_only_by_a_collective(rehearse):
+    change = {"nccl": {"NCCL_BUFFSIZE": "32KiB", "NCCL_MAX_NCHANNELS": 1}}
+    assert "no collective" in rehearse(change, flow("host4")).cause
+    done = rehearse(change, {"kind": "broadcast", "hosts": "all", "size": "1MB"})
+    assert [(each["setting"], each["exercised"]) for each in done.data["settings"]] == [
+        ("NCCL_MAX_NCHANNELS", True),
+        ("NCCL_BUFFSIZE", True),
+    ]

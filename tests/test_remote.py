@@ -193,6 +193,24 @@ def test_an_interrupt_rolls_back(rehearsal):
     assert (rocelab.push(rehearsal, lab=NAME, say=interrupt, **QUICK).outcome, kmins()) == ("rolled back", OLD)
 
 
+def test_a_rollback_leaves_what_somebody_else_changed_meanwhile(rehearsal):
+    def meddle(line):
+        if "canary" in line:
+            sh("tor1", "config interface mtu Ethernet0 9000")
+            raise KeyboardInterrupt
+
+    done = rocelab.push(rehearsal, lab=NAME, say=meddle, **QUICK)
+    assert (done.outcome, "edits on tor1 were left" in done.message, kmins()) == ("rolled back", True, OLD)
+    assert json.loads(sh("tor1", "show runningconfiguration all"))["PORT"]["Ethernet0"]["mtu"] == "9000"
+
+
+def test_undoing_a_push_after_drift_takes_force(rehearsal):
+    rocelab.push(rehearsal, lab=NAME, **QUICK)
+    sh("tor2", "config interface mtu Ethernet0 9000")
+    assert (rocelab.push(rehearsal, lab=NAME, rollback=True, **QUICK).outcome, kmins()) == ("refused", NEW)
+    assert (rocelab.push(rehearsal, lab=NAME, rollback=True, force=True, **QUICK).outcome, kmins()) == ("applied", OLD)
+
+
 def test_unknown_and_changed_host_keys_are_refused(inventory, tmp_path):
     config = inventory.write()
     inventory.known.write_text("")
