@@ -170,7 +170,7 @@ def test_a_sweep_prints_in_the_layout_of_nccl_tests(tmp_path):
     ("entry", "words"),
     [
         (collective(sizes="1MB..2MB"), "size, or sizes"),
-        (collective("allgather", algorithm="tree"), "algorithm is only for allreduce"),
+        (collective("allgather", algorithm="tree"), "tree is only for allreduce"),
         (collective("broadcast", hosts="host1-2", root="host3"), "'host3' is not one of host1-2"),
         (collective(nccl={"NCCL_IB_QP_PER_CONNECTION": 2}), "nccl_ib_qps_per_connection"),
         (collective(dscp=3, nccl={"NCCL_IB_TC": 106}), "both dscp and NCCL_IB_TC"),

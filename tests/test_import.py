@@ -357,4 +357,4 @@ def test_a_port_channel_gives_its_members_its_mtu(tmp_path):
     switches = production()
     switches["ToR1"]["PORTCHANNEL"]["PortChannel1"]["mtu"] = "1500"
     ports = settings_of(plan_of(topology=sonic(write_fabric(tmp_path, switches))), "tor1").ports
-    assert [port.mtu_bytes for port in ports] == [9100, 9100, 9100, 1500, 1500, 9100]
+    assert sorted(port.mtu_bytes for port in ports) == [1500] * 2 + [9100] * 4

@@ -121,7 +121,7 @@ def test_a_class_of_its_own_protects_the_tail_from_checkpoints():
 @pytest.mark.parametrize(
     ("entry", "words"),
     [
-        (training(tensor={"ranks": 2, "size": 8}), "must divide the 5 hosts"),
+        (training(tensor={"ranks": 2, "size": 8}), "must divide the 5 GPUs"),
         (training(), "add data"),
         (training(data={"size": 8}, expert={"ranks": 2, "size": 8}), "expert.ranks must divide"),
         (training(data={"size": 8}, stragglers={"host9": 2}), "stragglers: 'host9' is not one of"),

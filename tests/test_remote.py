@@ -199,7 +199,7 @@ def test_a_rollback_leaves_what_somebody_else_changed_meanwhile(rehearsal):
             sh("tor1", "config interface mtu Ethernet0 9000")
             raise KeyboardInterrupt
 
-    done = rocelab.push(rehearsal, lab=NAME, say=meddle, **QUICK)
+    done = rocelab.push(rehearsal, lab=NAME, say=meddle, canary="tor1", **QUICK)
     assert (done.outcome, "edits on tor1 were left" in done.message, kmins()) == ("rolled back", True, OLD)
     assert json.loads(sh("tor1", "show runningconfiguration all"))["PORT"]["Ethernet0"]["mtu"] == "9000"
 

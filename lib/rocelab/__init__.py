@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from rocelab.errors import InputError, MachineError, RocelabError
     from rocelab.operate import down, execute, status
     from rocelab.packets import Arrival, Exchange, Stream, send
+    from rocelab.planning import Figures, ImportedTrace, compare, describe, import_trace
     from rocelab.progress import Progress
     from rocelab.result import Result
     from rocelab.review import Check, Rehearsal, check, rehearse
@@ -22,6 +23,8 @@ __all__ = [
     "Arrival",
     "Check",
     "Exchange",
+    "Figures",
+    "ImportedTrace",
     "InputError",
     "Lab",
     "MachineError",
@@ -32,8 +35,11 @@ __all__ = [
     "RocelabError",
     "Stream",
     "check",
+    "compare",
+    "describe",
     "down",
     "execute",
+    "import_trace",
     "load_lab",
     "pull",
     "push",
@@ -50,7 +56,9 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         """Import on first use, lightest module first, so that small commands start quickly."""
         for module in (
-            ("errors", "progress", "result", "operate", "api", "review", "deploy", "packets") if name in __all__ else ()
+            ("errors", "progress", "result", "operate", "api", "review", "planning", "deploy", "packets")
+            if name in __all__
+            else ()
         ):
             found = getattr(importlib.import_module(f"rocelab.{module}"), name, None)
             if getattr(found, "__module__", None) == f"rocelab.{module}":

@@ -10,6 +10,7 @@ from rocelab import units
 from rocelab.errors import InputError
 from rocelab.fabric.model import find_node, select
 from rocelab.lab import lifecycle
+from rocelab.lab.client import refuse_credits
 from rocelab.lab.experiment import Options, check_expectations, run_experiment
 from rocelab.lab.files import write_rendered, writing_to
 from rocelab.lab.loading import LoadedLab, load, load_plan, runnable
@@ -112,6 +113,7 @@ def run(
     check_expectations(plan, options)
     if sim:
         return Result(run_experiment(plan, sim_network(plan, (plan.setup, *plan.compare), progress), options, progress))
+    refuse_credits(plan)
     with lifecycle.live_lab(plan, progress) as live:
         return Result(live.run(plan, options, progress))
 

@@ -68,6 +68,14 @@ def parse_mbps(text: str) -> int:
     return int(speed_mbps)
 
 
+def parse_byte_rate_mbps(text: str) -> int:
+    """An interconnect's bandwidth, which its makers give in bytes a second."""
+    number, unit = _split(text, "370GB/s")
+    if not re.fullmatch("[GgTt]B(ps|/[sS])", unit):
+        raise ValueError(f"{text!r} is not bytes a second in one direction; write it like 370GB/s")
+    return round(number * (8000 if unit[0] in "Gg" else 8_000_000))
+
+
 def parse_cable_ps(text: str) -> int:
     """A cable's length as its one-way delay."""
     return int(_scaled(text, _MILLIMETRES, "5m") * PS_PER_S / (1000 * SIGNAL_M_PER_S))

@@ -47,6 +47,8 @@ def check_paths(expectations: Sequence[Expectation], blank: dict[str, Any], base
             problems.append(f"{where}: no run ends as {wanted!r}; {suggest(str(wanted), OUTCOMES)}")
         elif isinstance(value, dict):
             problems.append(f"{where}: is a whole section; add one of {', '.join(list(value)[:12])}")
+        elif isinstance(value, list) and steps[-1].endswith("_us"):
+            problems.append(f"{where}: is a list of times; add a position, such as .0")
         elif value is not None and _kind(value) != _kind(wanted):
             problems.append(f"{where}: is {_kind(value)}, and cannot be compared with {wanted!r}")
     if problems:
@@ -88,6 +90,9 @@ def _verdict(path: str, condition: Condition, result: dict[str, Any]) -> dict[st
         actual = None
     if isinstance(actual, list | dict):
         actual = len(actual)
+    if condition.value in ("null", "none"):
+        is_met = COMPARISONS[condition.comparison](actual, None)
+        return {"path": path, "expected": str(condition), "actual": actual, "passed": is_met}
     comparable = actual is not None and _kind(actual) == _kind(condition.value)
     value = actual.lower() if isinstance(actual, str) else actual
     passed = comparable and COMPARISONS[condition.comparison](value, condition.value)

@@ -134,7 +134,7 @@ def explain_loss(measured: Measured) -> str:
     direction = "to" if worst["direction"] == "egress" else "from"
     return (
         f"Lost {count(totals['drops'], 'packet')}, {share} at {worst['node']} {worst['port']} ({direction} "
-        f"{worst['peer']}), because {_DROP_CAUSES[worst['reason']]}; go-back-N sent {totals['retransmits']:,} again."
+        f"{worst['peer']}), because {_DROP_CAUSES[worst['reason']]}; the NICs sent {totals['retransmits']:,} again."
         + timeouts
     )
 
@@ -172,7 +172,8 @@ def _sufferers(measured: Measured) -> list[str]:
         slowdown, blocked_us = workload["slowdown"], workload["hol_blocked_us"]
         share = blocked_us / (workload["time_us"] or measured["virtual_time_us"] or 1)
         slower = slowdown is not None and slowdown >= _NOTICEABLE_SLOWDOWN
-        took = f"took {slowdown:.2f} times as long as alone" if slower else ""
+        what = {"inference": " at p99", "checkpoint": " in its longest burst"}.get(workload["kind"], "")
+        took = f"took {slowdown:.2f} times as long as alone{what}" if slower else ""
         if share >= _NOTICEABLE_SHARE:
             whose = "it" if workload["kind"] == "flow" else "its worst flow"
             blocked = (

@@ -25,8 +25,6 @@ def record_of(engine: Engine, flow: Flow) -> FlowRecord:
         retransmits=own.retransmits + back.retransmits,
         drops=own.drops + back.drops,
         timeout_wait_ps=max(own.timeout_wait_ps, back.timeout_wait_ps),
-        stalls=own.stalls + back.stalls,
-        stalled_since_ps=back.stalled_since_ps if own.stalled_since_ps is None else own.stalled_since_ps,
         counters=own.counters | back.receiver_counters,
         receiver_counters=own.receiver_counters | back.counters,
     )
@@ -39,7 +37,7 @@ def counter(record: FlowRecord, name: str) -> int:
 
 def flow_result(engine: Engine, fabric: Fabric, workload: str, flow: Flow, record: FlowRecord) -> dict[str, Any]:
     path = engine.path(flow.number)
-    blocked_ps, root = blocking(record, path)
+    blocked_ps, root = blocking(record, path, fabric.nodes[flow.target].ports[0].number)
     completed = record.end_ps is not None and record.delivered_bytes == flow.size_bytes
     return {
         "workload": workload,

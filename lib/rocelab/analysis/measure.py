@@ -43,13 +43,13 @@ def measure(engine: Engine, fabric: Fabric, loaded: Sequence[Loaded], records: d
     }
 
 
-def sealed(measured: dict[str, Any], engine: Engine, alone_ps: Mapping[str, int]) -> dict[str, Any]:
+def sealed(measured: dict[str, Any], engine: Engine, alone_us: Mapping[str, float]) -> dict[str, Any]:
     """With its digest, and the slowdowns."""
     modelled = json.dumps([measured, engine.totals().trace_hash], sort_keys=True)
-    for name, time_ps in alone_ps.items():  # after the digest, which --no-baseline must not change
+    for name, time_us in alone_us.items():  # after the digest, which --no-baseline must not change
         workload = measured["workloads"][name]
-        workload["alone_us"] = microseconds(time_ps)
-        workload["slowdown"] = round(workload["time_us"] / workload["alone_us"], 4)
+        workload["alone_us"] = time_us
+        workload["slowdown"] = round(workload["headline_us"] / time_us, 4) if time_us else None
     return {"digest": hashlib.sha256(modelled.encode()).hexdigest()} | measured
 
 
@@ -75,22 +75,35 @@ def _totals(engine: Engine, ports: list[PortRecord], flows: list[FlowRecord]) ->
     }
 
 
+def headline_us(engine: Engine, entry: Loaded) -> float | None:
+    """The time that an entry is judged by. Most of the span of requests or of periodic bursts is idle."""
+    time_us = span_us(engine.op_times_ps(entry.begin_op)[1], engine.op_times_ps(entry.end_op)[1])
+    if time_us is None or entry.workload.kind not in ("inference", "checkpoint"):
+        return time_us
+    own = entry.report()
+    return float(own["latency_us"]["p99"] if entry.workload.kind == "inference" else own["longest_burst_us"])
+
+
 def _workload(engine: Engine, entry: Loaded, flows: list[dict[str, Any]]) -> dict[str, Any]:
     start_ps, end_ps = engine.op_times_ps(entry.begin_op)[1], engine.op_times_ps(entry.end_op)[1]
     time_us = span_us(start_ps, end_ps)
-    worst = max(flows, key=lambda flow: flow["hol_blocked_us"])
+    worst = max(flows, key=lambda flow: flow["hol_blocked_us"], default={"hol_blocked_us": 0, "blocked_by": None})
     workload = {
         "kind": entry.workload.kind,
         "completed": time_us is not None,
         "start_us": span_us(0, start_ps),
         "time_us": time_us,
+        "headline_us": headline_us(engine, entry),
         "alone_us": None,
         "slowdown": None,
         "hol_blocked_us": worst["hol_blocked_us"],
         "blocked_by": worst["blocked_by"],
-        "timeout_wait_us": max(flow["timeout_wait_us"] for flow in flows),
+        "timeout_wait_us": max((flow["timeout_wait_us"] for flow in flows), default=0),
+        "in_server_bytes": entry.copied_bytes,
     }
-    workload |= {key: sum(flow[key] for flow in flows) for key in ("bytes", "drops", "retransmits", "cnps")}
+    workload |= {
+        key: sum(flow[key] for flow in flows) for key in ("bytes", "delivered_bytes", "drops", "retransmits", "cnps")
+    }
     return workload | {"error": _error(flows)} | entry.report()
 
 

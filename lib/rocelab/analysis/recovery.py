@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rocelab import units
@@ -12,25 +13,33 @@ from rocelab.engine.records import FlowRecord
 if TYPE_CHECKING:
     from rocelab.lab.faults import Fault
 
-_LATE_ACK_PS = units.PS_PER_MS  # ACKs for what got through may still come after the fault has passed
+_LATE_ACK_PS = units.PS_PER_MS  # ACKs for what got through may still come after a loss
 _LONGEST_PS = 3600 * units.PS_PER_S
+_STUCK = 1 << 62
 
 
-def recovery(fault: Fault, happened: bool, convergence_ps: int, flows: Iterable[FlowRecord]) -> dict[str, Any]:
-    """A flow is held to have stalled by the fault if it stalled while the fault could still harm it."""
-    harms_until_ps = min(fault.end_ps, fault.spans_ps[-1][0] + convergence_ps) if fault.cuts else fault.end_ps
-    resumed_ps, stuck = [], 0
-    for flow in flows if happened else ():
-        ends_ps = [end for start, end in flow.stalls if end > fault.at_ps and start <= harms_until_ps + _LATE_ACK_PS]
-        waits = flow.stalled_since_ps is not None and (flow.failed_ps is None or flow.failed_ps > fault.at_ps)
-        # Where the routes have no way round a cut, it still harms the flows that begin later.
-        if (
-            waits
-            and (flow.stalled_since_ps or 0) <= (fault.end_ps if flow.failed_ps else harms_until_ps) + _LATE_ACK_PS
-        ):
-            stuck += 1
-        elif ends_ps:
-            resumed_ps.append(max(ends_ps))
+def _resumed_ps(fault: Fault, convergence_ps: int, flow: FlowRecord) -> int:
+    """When the flow last moved again after this fault had stopped it: 0 if it never stalled, or _STUCK."""
+    stalls = [*flow.stalls, *([] if flow.stalled_since_ps is None else [(flow.stalled_since_ps, _STUCK)])]
+    if not fault.cuts and fault.kind != "lossy":  # these lose nothing, so only the time can tell
+        span = range(fault.at_ps - _LATE_ACK_PS, fault.end_ps + _LATE_ACK_PS)
+        return max((end for start, end in stalls if start in span and end > fault.at_ps), default=0)
+    for lost_ps, link in reversed(flow.losses):
+        # Routes come back one convergence time after the link does.
+        until_ps = fault.end_ps + (convergence_ps if link < 0 else 0)
+        if (link in fault.links or (link < 0 and fault.cuts)) and fault.at_ps <= lost_ps <= until_ps:
+            after = bisect_right(stalls, lost_ps, key=lambda stall: stall[1])
+            if after < len(stalls) and stalls[after][0] <= lost_ps + _LATE_ACK_PS:
+                return stalls[after][1]
+    return 0
+
+
+def recovery(
+    fault: Fault, happened: bool, convergence_ps: int, flows: Iterable[Sequence[FlowRecord]]
+) -> dict[str, Any]:
+    """`flows` has the directions of each queue pair."""
+    ends_ps = [max(_resumed_ps(fault, convergence_ps, way) for way in ways) for ways in flows] if happened else []
+    resumed_ps, stuck = [end_ps for end_ps in ends_ps if 0 < end_ps < _STUCK], ends_ps.count(_STUCK)
     lasts = fault.end_ps > _LONGEST_PS
     is_bearable = lasts and not fault.cuts and fault.kind != "pause_storm"  # there is no moment of recovery from it
     return {

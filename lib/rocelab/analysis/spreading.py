@@ -58,11 +58,14 @@ def _extent(pauses: list[PauseRecord]) -> dict[str, Any]:
     }
 
 
-def blocking(record: FlowRecord, path: Sequence[int]) -> tuple[int, Root | None]:
-    """How long the flow waited behind roots that it never crosses, and the root that held it longest."""
+def blocking(record: FlowRecord, path: Sequence[int], receiver: int) -> tuple[int, Root | None]:
+    """How long the flow waited behind roots that it never crosses, and the root that held it longest.
+
+    `receiver` is the port of its target, whose NIC it crosses even if that holds none of its packets.
+    """
     crossed = set(record.crossed)
     # A flow that never got through has not met all of its queues, so go by the ports on its way.
-    ahead = {*path, path[-1] ^ 1} if not record.delivered_bytes else set()
+    ahead = {receiver, *(() if record.delivered_bytes else path)}
     blocked_ps = 0
     by_root: Counter[Root] = Counter()
     for roots, time_ps in record.blocked_ps.items():

@@ -71,7 +71,11 @@ def _cycles(fabric: Fabric, setup: Setup, routes: Routes, other_dscps: Iterable[
             f"{when}buffers wait for each other in a cycle: {' > '.join(names[:12])}{' > ...' * (len(names) > 12)}"
         )
         consequence = "under load PFC can deadlock, until the watchdog drops the packets, or without one for good"
-        fix = "use more channels" if fabric.is_dragonfly else "keep routes from going down a tier and up again"
+        fix = (
+            "use more channels"
+            if fabric.is_dragonfly
+            else "keep routes from going down a tier and up again, or change priority on the way"
+        )
         mistake = Mistake("buffer-cycle", "error", "routes and maps", problem, consequence, fix)
         yield from ((mistake, port.node, port.name) for port in ports)
 

@@ -70,7 +70,13 @@ def both_ends(view: PortView) -> Iterator[Mistake]:
             yield Mistake("pfc-one-sided", "error", setting, problem, consequence, "give both ends the same pfc_enable")
         for dscp in dict.fromkeys(traffic.dscp for traffic in view.traffic):
             paused = [priority for priority in own.pausing(dscp) if priority in far.obeys_pause]
-            if paused and far.pausing(dscp) and far.queue_of(dscp) not in [far.priority_to_queue[p] for p in paused]:
+            is_sent = far.class_to_dscp is None or dscp in far.class_to_dscp
+            if (
+                is_sent
+                and paused
+                and far.pausing(dscp)
+                and far.queue_of(dscp) not in [far.priority_to_queue[p] for p in paused]
+            ):
                 queue = far.queue_of(dscp)
                 problem = f"DSCP {dscp} is paused as priority {paused[0]}, but the other end has it in queue {queue}"
                 fix = "give both switches the same maps"

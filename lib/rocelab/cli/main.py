@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rocelab.cli import deploy, lifecycle, review, run
+from rocelab.cli import deploy, lifecycle, planning, review, run
 from rocelab.cli.common import EXIT_BAD_INPUT, EXIT_INTERRUPTED, EXIT_MACHINE, console
 from rocelab.errors import InputError, MachineError
 
@@ -23,6 +23,9 @@ app.command()(run.run)
 app.command()(run.render)
 app.command()(review.check)
 app.command()(review.rehearse)
+app.command()(planning.describe)
+app.command()(planning.compare)
+app.command("import")(planning.import_trace)
 app.command()(deploy.pull)
 app.command()(deploy.push)
 app.command()(lifecycle.up)
@@ -56,7 +59,7 @@ def list_shipped() -> None:
 
     print("labs:")
     for name, folder in sources.shipped("labs").items():
-        print(f"  {name:<12} {tree.load(folder / 'lab.yml').get('description', '')}")
+        print(f"  {name:<18} {tree.load(folder / 'lab.yml').get('description', '')}")
     for kind in ("topologies", "configs"):
         print(f"{kind}: {', '.join(sources.shipped(kind))}")
 

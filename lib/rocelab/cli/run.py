@@ -65,6 +65,8 @@ def run(
         )
     with writing_to(folder):
         result.save(folder / "result.json")
+        for stale in folder.glob("*.nccl-tests.txt"):
+            stale.unlink()
         for name, text in sweeps(result.data).items():
             (folder / f"{name}.nccl-tests.txt").write_text(text, encoding="utf-8")
 

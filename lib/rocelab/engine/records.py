@@ -84,6 +84,7 @@ class FlowRecord:
     lowest_rate_bps: int
     crossed: tuple[tuple[int, int], ...]  # (port, queue), in the order first met
     stalls: tuple[tuple[int, int], ...]  # from the last ACK before a loss or a long silence, to the next
+    losses: tuple[tuple[int, int], ...]  # (time, link), thinned out; the link is -1 for want of a route
     stalled_since_ps: int | None  # the last ACK, if more were due
     blocked_ps: dict[frozenset[tuple[int, int]], int]  # by the roots that held it at once
     counters: dict[str, int]  # NVIDIA's names: the sender's

@@ -9,6 +9,7 @@ from typing import Literal
 PRIORITIES = 8
 TO_CPU = -1
 """In place of a port in a route: the packet is for the node itself."""
+FIVE_TUPLE = frozenset({"SRC_IP", "DST_IP", "IP_PROTOCOL", "L4_SRC_PORT", "L4_DST_PORT"})
 
 
 def ack_timeout_ps(exponent: int) -> int:
@@ -99,12 +100,20 @@ class PortSettings:
 
 
 @dataclass(frozen=True)
+class BalancingSettings:
+    policy: str = "ecmp"  # or spray, or adaptive
+    fields: frozenset[str] = FIVE_TUPLE
+    salt: int | None = None  # None: the switch's own, or every tier would choose alike
+
+
+@dataclass(frozen=True)
 class SwitchSettings:
     cell_bytes: int
     buffer_bytes: int
     pools: Mapping[str, PoolSettings]
     ports: tuple[PortSettings, ...]
     latency_ps: int = 0
+    balancing: BalancingSettings = BalancingSettings()
 
 
 @dataclass(frozen=True)
@@ -149,7 +158,8 @@ class NicSettings:
     ack_every_packets: int = 1
     ack_timeout_ps: int | None = ack_timeout_ps(20)
     retry_count: int = 7
-    reorder_ps: int = 0  # how long a gap may stay open; 0 takes packets only in order
+    repeats_selectively: bool = False
+    reorder_ps: int = 0  # then, how long a gap may stay open before it counts as a loss
     receive_mbps: int | None = None  # None keeps up with the wire; 0 is stuck
 
 

@@ -1,110 +1,128 @@
-"""Builds star, leaf-spine and Dragonfly fabrics, with their addresses and AS numbers."""
+"""Lays out each kind of topology, and the storage and in-band networks beside it."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from ipaddress import IPv4Address, IPv4Network
+from collections.abc import Iterator
+from itertools import cycle, product
+from typing import NamedTuple
 
-from rocelab import units
 from rocelab.errors import InputError
+from rocelab.fabric.builder import TOP_ASN, Builder, refine
 from rocelab.fabric.dragonfly import global_links, local_links
-from rocelab.fabric.model import Fabric, Node, Port, Role, select
-from rocelab.spec.topology import MAX_HOSTS, Dragonfly, LeafSpine, LinkSpec, Sonic, SwitchOverride, Topology
+from rocelab.fabric.model import Fabric, Node
+from rocelab.spec.topology import MAX_LINKS, Dragonfly, FatTree, LeafSpine, LinkSpec, Rail, SideNetwork, Sonic, Topology
 from rocelab.spec.tree import Tree, place_of
 
-DEFAULT_SPEED_MBPS = 100_000
-DEFAULT_DELAY_PS = units.parse_cable_ps("5m")
-SPINE_ASN = 4_200_000_000  # shared, so that no path goes down and up again; leaf n has this plus n
-_FABRIC_LINKS = IPv4Address("172.16.0.0")
-_LEAF_LOOPBACKS = IPv4Address("192.168.0.0")
-_SPINE_LOOPBACKS = IPv4Address("192.168.128.0")
+_POD_ASN = TOP_ASN + 10_000  # plus the pod's number, for its spines
+
+
+class _Cables(NamedTuple):
+    upper: Node
+    lower: Node
+    levels: tuple[LinkSpec, ...]
+    parallel: int = 1
 
 
 def generate(topology: Topology, tree: Tree) -> Fabric:
     """`tree` is where `topology` was read from, for the places in errors."""
-    if isinstance(topology, LeafSpine):
-        leaves = [_edge_switch("leaf", number) for number in range(1, topology.leaves + 1)]
-        spines = [
-            Node(f"spine{number}", "spine", SPINE_ASN, _SPINE_LOOPBACKS + number)
-            for number in range(1, topology.spines + 1)
-        ]
-        hosts_each = topology.hosts_per_leaf
-    elif isinstance(topology, Dragonfly):
-        size = topology.routers_per_group
-        leaves = [
-            replace(_edge_switch("router", n + 1), group=n // size + 1) for n in range(size * topology.group_count)
-        ]
-        spines, hosts_each = [], topology.hosts_per_router
+    builder = Builder(topology, tree)
+    leaves, hosts_each, cables = _switches(builder, topology)
+    sides = {name: spec for name, spec in (("storage", topology.storage), ("inband", topology.inband)) if spec}
+    builder.fabric.networks += tuple(sides)
+    # A side network's size follows from the servers, so its switches are counted from a first reading.
+    if isinstance(topology, Rail):
+        builder.check_host_count(sum(topology.population) * topology.nics)
+        homes = list(_rail_homes(topology, leaves))
     else:
-        leaves, spines, hosts_each = [_edge_switch("switch", 1)], [], topology.hosts
-    fabric = Fabric({node.name: node for node in leaves + spines}, [])
-    overrides = _switch_overrides(topology, tree, fabric)
+        builder.read_overrides(compute_only=True)
+        counts = builder.host_counts(leaves, hosts_each)
+        homes = [leaf for leaf, count in zip(leaves, counts, strict=True) for _ in range(count)]
+    servers = len(homes) // topology.nics
+    side_leaves = {name: _side_switches(builder, name, spec, servers, cables) for name, spec in sides.items()}
+    builder.read_overrides()
 
-    counts = []
-    for leaf in leaves:
-        given = [override.hosts for override in overrides[leaf.name] if override.hosts is not None]
-        counts.append(given[-1] if given else hosts_each)
-    if not 1 <= sum(counts) <= MAX_HOSTS:
-        raise InputError(f"{tree.place}: topology: has {sum(counts):,} hosts; the range is 1 to {MAX_HOSTS:,}")
+    for number, leaf in enumerate(homes):
+        server, slot = divmod(number, topology.nics)
+        builder.attach(Node(f"host{number + 1}", "host", server=server + 1, slot=slot), leaf, topology.host_links)
+    spare_ports = cycle(leaves)
+    for name, spec in sides.items():
+        hosts = [
+            Node(f"nic-{name}{n}", "host", network=name, server=n) for n in range(1, servers + 1) if not spec.shared
+        ]
+        hosts += [Node(f"{name}{n}", "host", network=name) for n in range(1, spec.hosts + 1)]
+        for number, host in enumerate(hosts):
+            leaf = next(spare_ports) if spec.shared else side_leaves[name][number // spec.hosts_per_leaf]
+            builder.attach(host, leaf, spec)
+    for each in cables:
+        builder.cable(each.upper, each.lower, *each.levels, count=each.parallel)
+    override_links(builder.fabric, topology, tree)
+    return builder.fabric
 
-    host_number = 0
-    for leaf, count in zip(leaves, counts, strict=True):
-        for position in range(count):
-            host_number += 1
-            host = fabric.nodes[f"host{host_number}"] = Node(f"host{host_number}", "host")
-            levels = [topology, topology.host_links, *overrides[leaf.name]]
-            _connect(fabric, leaf, host, leaf.networks[0][2 * position], levels)
+
+def _switches(builder: Builder, topology: Topology) -> tuple[list[Node], int, list[_Cables]]:
+    """The switches that have hosts, how many each has as a rule, and the cables between switches."""
     if isinstance(topology, LeafSpine):
-        address = _FABRIC_LINKS
-        for leaf in leaves:
-            for spine in spines:
-                levels = [topology, topology.fabric_links, *overrides[leaf.name], *overrides[spine.name]]
-                for _ in range(topology.links_per_spine):
-                    _connect(fabric, spine, leaf, address, levels)
-                    address += 2
+        leaves, spines = builder.edges("leaf", topology.leaves), builder.uppers("spine", [TOP_ASN] * topology.spines)
+        return leaves, topology.hosts_per_leaf, _mesh(leaves, spines, topology.links_per_spine, topology.fabric_links)
+    if isinstance(topology, Rail):
+        leaves = builder.edges("leaf", len(topology.population) * topology.nics)
+        spines = builder.uppers("spine", [TOP_ASN] * topology.spine_count)
+        return leaves, 0, _mesh(leaves, spines, topology.uplink_count // len(spines), topology.fabric_links)
+    if isinstance(topology, FatTree):
+        return _fat_tree(builder, topology)
     if isinstance(topology, Dragonfly):
-        address = _FABRIC_LINKS
-        for pairs, own in ((local_links(topology), topology.local), (global_links(topology), topology.between_groups)):
-            for near, far in ((leaves[first], leaves[second]) for first, second in pairs):
-                levels = [topology, topology.fabric_links, own, *overrides[near.name], *overrides[far.name]]
-                _connect(fabric, near, far, address, levels)
-                address += 2
-    override_links(fabric, topology, tree)
-    return fabric
+        routers = builder.edges("router", topology.routers_per_group * topology.group_count)
+        for number, router in enumerate(routers):
+            router.group = number // topology.routers_per_group + 1
+        kinds = (local_links(topology), topology.local), (global_links(topology), topology.between_groups)
+        cables = [
+            _Cables(routers[a], routers[b], (topology.fabric_links, own)) for pairs, own in kinds for a, b in pairs
+        ]
+        return routers, topology.hosts_per_router, cables
+    return builder.edges("switch", 1), topology.hosts, []
 
 
-def _edge_switch(role: Role, number: int) -> Node:
-    network = IPv4Network(f"10.{number % 256}.{number // 256 * 16}.0/20")
-    return Node(f"{role}{number}", role, SPINE_ASN + number, _LEAF_LOOPBACKS + number, (network,))
+def _mesh(lower: list[Node], upper: list[Node], parallel: int, *levels: LinkSpec) -> list[_Cables]:
+    return [_Cables(above, below, levels, parallel) for below, above in product(lower, upper)]
 
 
-def _switch_overrides(topology: Topology, tree: Tree, fabric: Fabric) -> dict[str, list[SwitchOverride]]:
-    overrides: dict[str, list[SwitchOverride]] = {name: [] for name in fabric.nodes}
-    for key, override in topology.switches.items():
-        try:
-            for name in select(key.split(","), dict.fromkeys(overrides)):
-                if override.hosts is not None and fabric.nodes[name].role == "spine":
-                    raise ValueError("a spine has no hosts; remove hosts")
-                overrides[name].append(override)
-        except ValueError as error:
-            raise InputError(f"{place_of(tree, ('switches', key))}: topology.switches.{key}: {error}") from None
-    return overrides
+def _fat_tree(builder: Builder, topology: FatTree) -> tuple[list[Node], int, list[_Cables]]:
+    """The nth spine of every pod has the nth share of the cores."""
+    pods, width, planes, core_count, hosts_each = topology.counts.values()
+    leaves = builder.edges("leaf", pods * width)
+    spines = builder.uppers("spine", (_POD_ASN + number // planes + 1 for number in range(pods * planes)))
+    cores = builder.uppers("core", [TOP_ASN] * core_count)
+    cables, share = [], core_count // planes
+    for pod in range(pods):
+        cables += _mesh(leaves[pod * width :][:width], spines[pod * planes :][:planes], 1, topology.fabric_links)
+    for number, spine in enumerate(spines):
+        cables += _mesh(
+            [spine], cores[number % planes * share :][:share], 1, topology.fabric_links, topology.core_links
+        )
+    return leaves, hosts_each, cables
 
 
-def refine(port: Port, level: LinkSpec) -> Port:
-    delay_ps = next(value for value in (level.cable_ps, level.delay_ps, port.delay_ps) if value is not None)
-    return replace(port, speed_mbps=level.speed_mbps or port.speed_mbps, delay_ps=delay_ps)
+def _rail_homes(topology: Rail, leaves: list[Node]) -> Iterator[Node]:
+    """The leaf of each NIC, server by server. With fewer rails than NICs, a rail has several leaves in a unit."""
+    rails = topology.rails or topology.nics
+    together = topology.nics // rails
+    for unit, servers in enumerate(topology.population):
+        for server, slot in product(range(servers), range(topology.nics)):
+            rack = server * together // topology.servers_per_unit
+            yield leaves[unit * topology.nics + rack * rails + slot // together]
 
 
-def _connect(fabric: Fabric, upper: Node, lower: Node, address: IPv4Address, levels: list[LinkSpec]) -> None:
-    for offset, node in enumerate((upper, lower)):
-        number, index = len(fabric.ports), len(node.ports)
-        port = Port(number, node.name, index, address + offset, DEFAULT_SPEED_MBPS, DEFAULT_DELAY_PS)
-        for level in levels:
-            if level.model_fields_set:
-                port = refine(port, level)
-        fabric.ports.append(port)
-        node.ports.append(port)
+def _side_switches(builder: Builder, name: str, spec: SideNetwork, servers: int, cables: list[_Cables]) -> list[Node]:
+    """A leaf-spine of its own, non-blocking unless it says otherwise; adds its cables, and returns its leaves."""
+    if spec.shared:
+        return []
+    leaves = builder.edges("leaf", -(-(servers + spec.hosts) // spec.hosts_per_leaf), name)
+    if len(leaves) > 1:
+        parallel = spec.links_per_spine or -(-spec.hosts_per_leaf // spec.spines)
+        if parallel > 64 or parallel * spec.spines > 256 or len(leaves) * parallel * spec.spines > MAX_LINKS:
+            raise builder.fail(f"{name}: has too many links to its spines; lower hosts_per_leaf or links_per_spine")
+        cables += _mesh(leaves, builder.uppers("spine", [TOP_ASN] * spec.spines, name), parallel, spec)
+    return leaves
 
 
 def override_links(fabric: Fabric, topology: Topology | Sonic, tree: Tree) -> None:

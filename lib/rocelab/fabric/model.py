@@ -11,7 +11,7 @@ from typing import Literal
 
 from rocelab.errors import suggest
 
-Role = Literal["host", "leaf", "spine", "switch", "router"]
+Role = Literal["host", "leaf", "spine", "core", "switch", "router"]
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,9 @@ class Node:
     networks: tuple[IPv4Network, ...] = ()  # they cover every host on this switch
     ports: list[Port] = field(default_factory=list)
     group: int = 0  # of a Dragonfly, from 1
+    network: str = "compute"  # or storage, or inband
+    server: int = 0  # of a server's NIC, from 1
+    slot: int = 0  # among the compute NICs of that server
     allows_own_as: bool = False  # once in a path
     min_links: dict[str, int] = field(default_factory=dict)  # by PortChannel
     frr_conf: str | None = None  # the user's own
@@ -92,6 +95,18 @@ class Fabric:
     is_imported: bool = False
     needs_frr: str | None = None  # why its routes cannot be computed
     told_links: frozenset[int] = frozenset()  # whose length is known only from CABLE_LENGTH
+    networks: tuple[str, ...] = ("compute",)
+    gpus_per_nic: int = 1
+    nvlink_mbps: int = 1
+    nvlink_latency_ps: int = 0
+
+    @cached_property
+    def servers(self) -> dict[str, list[str]]:
+        """By name, the hosts that are its compute NICs."""
+        found: dict[str, list[str]] = {}
+        for host in (host for host in self.hosts if host.server and host.network == "compute"):
+            found.setdefault(f"server{host.server}", []).append(host.name)
+        return found
 
     @cached_property
     def hosts(self) -> list[Node]:
@@ -146,29 +161,38 @@ def find_node(name: str, known: dict[str, Node] | dict[str, None]) -> str:
     return name.lower()
 
 
-def select(patterns: Iterable[str], known: dict[str, None]) -> list[str]:
-    """Expand `host3`, `host5-12`, `host5-host12`, `spine*` and `all`, in the order written."""
+def select(patterns: Iterable[str], known: dict[str, None], groups: Mapping[str, list[str]] | None = None) -> list[str]:
+    """Expand `host3`, `host5-12`, `host5-host12`, `spine*` and `all`, in the order written.
+
+    `groups` are the servers, which stand for their hosts.
+    """
     chosen: dict[str, None] = {}
     for pattern in patterns:
-        text = pattern.lower().replace(" ", "")
-        span = re.fullmatch(r"([a-z0-9_-]{0,62}[a-z_-])([0-9]{1,9})(?:-|\.\.|\N{EN DASH})(?:\1)?([0-9]{1,9})", text)
-        if span and text not in known:
-            first, last = int(span[2]), int(span[3])
-            if first > last:
-                raise ValueError(f"{pattern!r} runs backwards; write {span[1]}{last}-{first}")
-            find_node(f"{span[1]}{last:0{len(span[2])}}", known)
-            names = [f"{span[1]}{number:0{len(span[2])}}" for number in range(first, last + 1)]
-        elif text == "all" or text.endswith("*"):
-            names = [name for name in known if text == "all" or name.startswith(text[:-1])]
-            if not names:
-                raise ValueError(f"{pattern!r} matches nothing; {suggest(text, known)}")
+        if groups and pattern.strip().lower().startswith("server"):
+            names = [name for group in _expanded(pattern, dict.fromkeys(groups)) for name in groups[group]]
         else:
-            names = [text]
+            names = _expanded(pattern, known)
         for name in names:
             if find_node(name, known) in chosen:
                 raise ValueError(f"{name} is named twice; keep one")
             chosen[name] = None
     return list(chosen)
+
+
+def _expanded(pattern: str, known: dict[str, None]) -> list[str]:
+    text = pattern.lower().replace(" ", "")
+    span = re.fullmatch(r"([a-z0-9_-]{0,62}[a-z_-])([0-9]{1,9})(?:-|\.\.|\N{EN DASH})(?:\1)?([0-9]{1,9})", text)
+    if span and text not in known:
+        first, last = int(span[2]), int(span[3])
+        if first > last:
+            raise ValueError(f"{pattern!r} runs backwards; write {span[1]}{last}-{first}")
+        find_node(f"{span[1]}{last:0{len(span[2])}}", known)
+        return [find_node(f"{span[1]}{number:0{len(span[2])}}", known) for number in range(first, last + 1)]
+    if text != "all" and not text.endswith("*"):
+        return [find_node(text, known)]
+    if not (names := [name for name in known if text == "all" or name.startswith(text[:-1])]):
+        raise ValueError(f"{pattern!r} matches nothing; {suggest(text, known)}")
+    return names
 
 
 def show_nodes(names: Iterable[str]) -> str:

@@ -11,7 +11,8 @@ from itertools import count
 
 from rocelab import units
 from rocelab.errors import InputError
-from rocelab.fabric.generate import DEFAULT_DELAY_PS, DEFAULT_SPEED_MBPS, SPINE_ASN, override_links, refine
+from rocelab.fabric.builder import DEFAULT_DELAY_PS, DEFAULT_SPEED_MBPS, TOP_ASN, refine
+from rocelab.fabric.generate import override_links
 from rocelab.fabric.model import Fabric, Node, Port
 from rocelab.importing.addressing import Addressed, Addressing
 from rocelab.importing.containerlab import ClabFile
@@ -160,7 +161,7 @@ class _Builder:
             peer = self.routings[near.end.node].peers.get(far.address.ip) if near.end.port else None
             if peer and peer.asn:
                 asns.setdefault(far.end.node, peer.asn)
-        free_asns = (asn for asn in count(SPINE_ASN + 1) if asn not in asns.values())
+        free_asns = (asn for asn in count(TOP_ASN + 1) if asn not in asns.values())
         edges = {near.end.node for near, far in self.cables if far.end.node not in wiring.switches}
         for name in wiring.switches:
             routing = self.routings.get(name)

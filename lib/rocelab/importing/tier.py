@@ -16,7 +16,7 @@ from rocelab.sonic.read_routing import ROUTING_TABLES, Routing
 
 _BY_PORT = (*documents.PORT_TABLES, *documents.PORT_TABLES_NOT_MODELLED)
 _NOT_COPIED = (*ROUTING_TABLES, *_BY_PORT, "PORT", "DEVICE_METADATA", "CABLE_LENGTH", "VERSIONS")
-_QOS_WORDS = ("BUFFER", "_MAP", "MAP_", "SCHEDULER", "WRED", "LOSSLESS", "PFC", "QOS", "FLEX_COUNTER")
+_QOS_WORDS = ("BUFFER", "_MAP", "MAP_", "SCHEDULER", "WRED", "LOSSLESS", "PFC", "QOS", "FLEX_COUNTER", "SWITCH_HASH")
 _PORT_FIELDS = ("mtu", "pfc_asym")
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from rocelab import units
 from rocelab.analysis.expectations import check_paths, judge
 from rocelab.analysis.explain import explain
+from rocelab.analysis.measure import headline_us
 from rocelab.lab.advice import advice
 from rocelab.lab.faults import down_links_at
 from rocelab.lab.plan import Plan, Setup
@@ -65,38 +66,39 @@ def _run_setup(plan: Plan, setup: Setup, network: Network, options: Options, wat
         outcome = run.play(setup.name, watcher, plan.faults, setup.down_links)
 
     interrupted = outcome == "interrupted"
-    alone_ps: dict[str, int] = {}
+    alone_us: dict[str, float] = {}
     memory = network.in_memory()
     for entry in run.loaded if options.baseline else ():
         start_ps, end_ps = run.engine.op_times_ps(entry.begin_op)[1], run.engine.op_times_ps(entry.end_op)[1]
         if interrupted or start_ps is None or end_ps is None:
             continue
         if len(run.loaded) == 1 and network.mode == "sim" and not plan.faults and not start_ps:
-            alone_ps[entry.workload.name] = end_ps  # it has just run alone
+            alone_us[entry.workload.name] = headline_us(run.engine, entry) or 0  # it has just run alone
             continue
         alone = _alone(plan, setup, memory, entry)
-        # On the same paths: the faults that routing had absorbed by the time the entry began.
-        past = down_links_at(plan.faults, start_ps - setup.convergence_ps) & down_links_at(plan.faults, start_ps)
+        # On the same paths: the faults that routing had absorbed by the time the entry began, and that outlast it.
+        past = down_links_at(plan.faults, start_ps - setup.convergence_ps) & down_links_at(plan.faults, end_ps)
         stage = f"{setup.name}: {entry.workload.name} alone, in sim"
         interrupted = alone.play(stage, watcher, (), setup.down_links | past) == "interrupted"
-        if (time_ps := alone.engine.op_times_ps(alone.loaded[0].end_op)[1]) is not None:
-            alone_ps[entry.workload.name] = time_ps
-    return _report(run, outcome, alone_ps) | {"interrupted": interrupted}
+        if (time_us := headline_us(alone.engine, alone.loaded[0])) is not None:
+            alone_us[entry.workload.name] = time_us
+    return _report(run, outcome, alone_us) | {"interrupted": interrupted}
 
 
 def _alone(plan: Plan, setup: Setup, memory: InMemory, entry: Loaded) -> Run:
     return Run(plan, setup, memory, [replace(entry.workload, start_ps=0, after=())])
 
 
-def _report(run: Run, outcome: str, alone_ps: dict[str, int]) -> dict[str, Any]:
+def _report(run: Run, outcome: str, alone_us: dict[str, float]) -> dict[str, Any]:
     plan, setup = run.plan, run.setup
     notes = [*setup.notes, *advice(plan.fabric, setup, run.loaded)]
+    notes += [f"{entry.workload.name}: {note}" for entry in run.loaded for note in entry.workload.notes]
     notes += [
         f"the fault at {units.show_us(fault.at_ps / units.PS_PER_US)} never happened: the run had ended"
         for fault in plan.faults
         if fault.at_ps > run.faulted_until_ps
     ]
-    measured = run.measure(outcome, plan.faults, alone_ps)
+    measured = run.measure(outcome, plan.faults, alone_us)
     head = {
         "config": setup.name,
         "summary": explain(measured),

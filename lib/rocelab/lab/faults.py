@@ -114,7 +114,7 @@ def _placed(spec: FaultSpec, fabric: Fabric) -> list[Fault]:
         chosen = select(names, dict.fromkeys(node.name for node in fabric.switches))
         return [replace(fault, where=n, links=frozenset(port.link for port in fabric.nodes[n].ports)) for n in chosen]
     if kind in ("slow_receiver", "pause_storm"):
-        hosts = select(names, dict.fromkeys(node.name for node in fabric.hosts))
+        hosts = select(names, dict.fromkeys(node.name for node in fabric.hosts), fabric.servers)
         fault = replace(fault, where=show_nodes(hosts), hosts=tuple(hosts))
         speed_mbps = min(fabric.nodes[host].ports[0].speed_mbps for host in hosts)
     else:

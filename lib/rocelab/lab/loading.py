@@ -18,7 +18,7 @@ from rocelab.lab.setups import make_setup, switch_keys
 from rocelab.spec.config import Config
 from rocelab.spec.fields import Problems, validate
 from rocelab.spec.lab import LabSpec
-from rocelab.spec.sources import apply_settings, defaults, find_lab, lab_tree, resolve
+from rocelab.spec.sources import apply_settings, defaults, find_lab, lab_tree, resolve, shipped
 from rocelab.spec.topology import Sonic, read_topology
 from rocelab.spec.tree import Table, Text, Tree, merge, place_of, table_at, text_at
 from rocelab.workload.resolve import resolve_workloads
@@ -55,6 +55,17 @@ def make_fabric(tree: Table) -> tuple[Fabric, Imported]:
     return generate(topology, tree), Imported({}, {}, {}, {})
 
 
+def load_fabric(source: str | os.PathLike[str], settings: Iterable[str]) -> tuple[str, Fabric]:
+    """Of a lab, or of a topology's file or shipped name; with a name for it."""
+    topologies = shipped("topologies")
+    is_shipped = not os.path.exists(source) and str(source).lower() in topologies  # noqa: PTH110
+    path = topologies[str(source).lower()] if is_shipped else find_lab(source)
+    tree = lab_tree(path)
+    if "topology" not in tree:
+        tree = table_at([("topology", tree)], tree.place)
+    return _name_of(path), make_fabric(resolve("topology", apply_settings(tree, settings)["topology"]))[0]
+
+
 def load(lab: str | os.PathLike[str], settings: Iterable[str] = (), fragments: Iterable[Path] = ()) -> LoadedLab:
     """`fragments` are more files of the switch that `lab` is the config_db.json of."""
     path = find_lab(lab)
@@ -82,6 +93,10 @@ def load(lab: str | os.PathLike[str], settings: Iterable[str] = (), fragments: I
     with problems:
         faults = resolve_faults(spec.faults, tree, fabric)
     problems.check()
+    if any(setup.uses_credits for setup in setups) and any(fault.kind == "pause_storm" for fault in faults):
+        raise InputError(
+            f"{place_of(tree, ['faults'])}: faults: credits know no pause_storm; use slow_receiver, speed 0"
+        )
     if imported.files and "config" not in tree:
         setups[0] = replace(setups[0], name="own files")
     plan = Plan(

@@ -56,6 +56,7 @@ def nic_settings(spec: NicSpec, port: Port) -> NicSettings:
         ack_every_packets=spec.ack_every,
         ack_timeout_ps=ack_timeout_ps(spec.timeout),
         retry_count=spec.retry_count,
+        repeats_selectively=spec.recovery == "selective-repeat",
         reorder_ps=spec.reorder_ps or 0,
         receive_mbps=spec.rx_rate_mbps,
     )

@@ -60,6 +60,10 @@ class Setup:
     def down_links(self) -> frozenset[int]:
         return frozenset(link for switch in self.switches.values() for link in switch.reading.down_links)
 
+    @property
+    def uses_credits(self) -> bool:
+        return any(switch.chip.flow_control == "credits" for switch in self.switches.values())
+
     def _gathered(self, general: Remarks, own: Callable[[SwitchSetup], Iterable[str]]) -> dict[str, str]:
         found = {text: dict(nodes) for text, nodes in general.items()}
         for name, switch in self.switches.items():

@@ -27,7 +27,9 @@ from rocelab.workload.model import Workload
 def build_engine(fabric: Fabric, setup: Setup, seed: int) -> Engine:
     engine = Engine()
     numbers = {
-        name: engine.add_nic(int(node.ports[0].address)) if node.role == "host" else engine.add_switch(derive(name))
+        name: engine.add_nic(int(node.ports[0].address))
+        if node.role == "host"
+        else engine.add_switch(derive(name), derive(seed, name))
         for name, node in fabric.nodes.items()
     }
     for port in fabric.ports:
@@ -37,13 +39,17 @@ def build_engine(fabric: Fabric, setup: Setup, seed: int) -> Engine:
     for name, switch in setup.switches.items():
         engine.configure_switch(numbers[name], switch.reading.settings)
     if any(switch.chip.routing != "minimal" for switch in setup.switches.values()):
-        addresses = tuple(int(router.announced[-1].network_address) for router in fabric.switches)
-        size = len(addresses) // fabric.switches[-1].group
-        for router in fabric.switches:
+        routers = [node for node in fabric.switches if node.group]
+        addresses = tuple(int(router.announced[-1].network_address) for router in routers)
+        size = len(routers) // routers[-1].group
+        for router in routers:
             policy = setup.switches[router.name].chip.routing
             engine.set_detours(numbers[router.name], DetourSettings(policy, router.group, size, addresses))
     for name, nic in setup.nics.items():
         engine.configure_nic(numbers[name], nic)
+    for port in fabric.ports if setup.uses_credits else ():
+        switch = setup.switches.get(port.node) or setup.switches[fabric.peer(port).node]
+        engine.use_credits(port.number, switch.chip.credit_buffer_bytes)
     return engine
 
 
@@ -86,15 +92,20 @@ class Run:
         fault_ps, damage = next(changes, (NEVER_PS, self.damage))
         # A link changes at once; the routes that follow from it come one convergence time later.
         converging: deque[tuple[int, Routes]] = deque()
+        # Only a link that goes down, or the routes after it, can undo a deadlock.
+        cuts_ps = [start_ps for fault in faults if fault.cuts for start_ps, _ in fault.spans_ps]
+        last_cut_ps = max((each for each in cuts_ps if each <= self.plan.time_limit_ps), default=-1)
+        is_stuck = False
         while True:
             routes_ps = converging[0][0] if converging else NEVER_PS
             until_ps = min(fault_ps, routes_ps, self.plan.time_limit_ps)
             # A fault at 0 comes before the first packet.
-            stop = self.network.advance(engine, until_ps) if fault_ps else "time"
+            stop = self.network.advance(engine, until_ps, is_stuck) if fault_ps else "time"
             change = self.network.serve()
             go_on = watcher(Progress(stage, engine.delivered_bytes() / (self.driver.total_bytes or 1), engine.now_ps()))
-            if stop == "settled" or (stop == "deadlocked" and min(fault_ps, routes_ps) > self.plan.time_limit_ps):
+            if stop == "settled" or (stop == "deadlocked" and self.faulted_until_ps >= last_cut_ps and not converging):
                 return stop
+            is_stuck = stop == "deadlocked" or (is_stuck and stop == "budget")
             if not go_on:
                 return None
             if stop == "time" and until_ps == routes_ps:
@@ -158,13 +169,16 @@ class Run:
                     found[flow.source, flow.target] = None
         return list(found)
 
-    def measure(self, outcome: str, faults: Sequence[Fault], alone_ps: Mapping[str, int]) -> dict[str, Any]:
-        """`alone_ps` has the time of each workload entry that was also run alone."""
+    def measure(self, outcome: str, faults: Sequence[Fault], alone_us: Mapping[str, float]) -> dict[str, Any]:
+        """`alone_us` has the headline time of each workload entry that was also run alone."""
         records = {flow.number: record_of(self.engine, flow) for entry in self.loaded for flow in entry.flows}
         measured = measure(self.engine, self.plan.fabric, self.loaded, records)
+        flows = (flow for entry in self.loaded for flow in entry.flows if faults)
+        ways = [[self.engine.flow_record(n) for n in (flow.number, flow.answer) if n is not None] for flow in flows]
+        troubled = [both for both in ways if any(way.stalls or way.stalled_since_ps is not None for way in both)]
         measured["faults"] = [
-            recovery(fault, fault.at_ps <= self.faulted_until_ps, self.setup.convergence_ps, records.values())
+            recovery(fault, fault.at_ps <= self.faulted_until_ps, self.setup.convergence_ps, troubled)
             for fault in faults
         ]
         measured["unreachable"] = [{"src": source, "dst": target} for source, target in self.unreachable()]
-        return sealed({"outcome": outcome} | measured, self.engine, alone_ps)
+        return sealed({"outcome": outcome} | measured, self.engine, alone_us)

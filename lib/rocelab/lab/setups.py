@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TypeVar
 
 from rocelab.engine.settings import PortSettings
+from rocelab.errors import InputError
 from rocelab.fabric.model import Fabric, Node, select
 from rocelab.importing.fabric import Imported
 from rocelab.lab.nics import nic_settings
@@ -20,7 +22,8 @@ from rocelab.spec.tree import Table, Tree, merge, table_at, text_at
 from rocelab.units import PS_PER_MS
 
 _SpecT = TypeVar("_SpecT", SwitchSpec, NicSpec)
-REORDER_PS = 5 * PS_PER_MS  # longer than a detour waits behind pauses, and far shorter than an ACK timeout
+LOSSLESS_REORDER_PS = 5 * PS_PER_MS  # longer than a packet waits behind pauses, and far shorter than an ACK timeout
+LOSSY_REORDER_PS = PS_PER_MS // 10
 SWITCH_KEYS = {field.alias or key for key, field in SwitchSpec.model_fields.items()}
 
 
@@ -41,14 +44,26 @@ def make_setup(name: str, config: Config, tree: Table, fabric: Fabric, imported:
         with problems:
             switches[switch.name] = maker.make(switch, *specs[switch.name], found)
             chip, (spec, _) = switches[switch.name].chip, specs[switch.name]
-            if not switch.group and (chip.routing != "minimal" or spec.channels):
+            if not fabric.is_dragonfly and (chip.routing != "minimal" or spec.channels):
                 problems.add(f"{tree.place}: config: channels and chip.routing are for a Dragonfly; remove them")
             elif spec.channels and switches[switch.name].origin in ("file", "tier"):
                 problems.add(f"{tree.place}: config: channels cannot be laid onto a switch's own file; edit its maps")
+            elif chip.routing != "minimal" and switch.group and all(node.group < 3 for node in fabric.switches):
+                found.append(f"{chip.routing} takes no detours, since there is no third group")
         for note in found:
             remarks.setdefault(note, {})[switch.name] = None
     problems.check()
+    if len({switch.chip.flow_control for switch in switches.values()}) > 1:
+        raise InputError(f"{tree.place}: config: some switches have credits and some PFC; give all the same")
+    if any(switch.chip.flow_control == "credits" for switch in switches.values()):
+        remarks[
+            "credits take the place of PFC, so alpha, headroom and the watchdog do not apply to lossless classes"
+        ] = dict.fromkeys(switches)
     nics, followers = nic_specs(tree, config.nccl, fabric, switches)
+    own = without_defaults(tree).get("nic")
+    for key, value in config.nccl.nic_values.items():
+        if isinstance(own, Table) and key in own and getattr(config.nic, key) != value:
+            remarks[f"nic.{key} has no effect, since the config's nccl sets it to {value}"] = dict.fromkeys(nics)
     assumed = {**imported.assumed} | (
         {"NICs have the lossless priorities of their switch ports": followers} if followers else {}
     )
@@ -68,7 +83,7 @@ def make_setup(name: str, config: Config, tree: Table, fabric: Fabric, imported:
 def switch_specs(tree: Table, fabric: Fabric) -> dict[str, tuple[SwitchSpec, Table]]:
     """By switch, its settings, and those of them that are no defaults."""
     own = table_at([item for item in tree.items() if item[0] in SWITCH_KEYS], tree.place)
-    return _overridden(SwitchSpec, own, tree, "switches", fabric.switches)
+    return _overridden(SwitchSpec, own, tree, "switches", fabric.switches, {})
 
 
 def nic_specs(
@@ -81,10 +96,10 @@ def nic_specs(
     )
     from_nccl = [(key, text_at(str(value), tree.place)) for key, value in nccl.nic_values.items()]
     own = merge(own, table_at(from_nccl, tree.place))
-    reorders = any(switch.chip.routing != "minimal" for switch in switches.values())
+    reorders = any(switch.chip.reorders for switch in switches.values())
     specs = {}
     followers: dict[str, None] = {}
-    for name, (spec, written) in _overridden(NicSpec, own, tree, "hosts", fabric.hosts).items():
+    for name, (spec, written) in _overridden(NicSpec, own, tree, "hosts", fabric.hosts, fabric.servers).items():
         edge = fabric.peer(fabric.nodes[name].ports[0])
         switch = switches[edge.node]
         port = switch.reading.settings.ports[edge.index]
@@ -95,8 +110,13 @@ def nic_specs(
         if fabric.is_dragonfly and port.class_to_dscp and spec.pfc:  # packets come in on any of the channels
             priorities = tuple(sorted({*spec.pfc.priorities, *port.sends_pause}))
             spec = spec.model_copy(update={"pfc": PfcSpec(priorities=priorities)})
-        if spec.reorder_ps is None and reorders:
-            spec = spec.model_copy(update={"reorder_ps": REORDER_PS})
+        if spec.recovery == "auto":
+            spec = spec.model_copy(
+                update={"recovery": "selective-repeat" if reorders or spec.reorder_ps else "go-back-n"}
+            )
+        if spec.reorder_ps is None and reorders and spec.recovery == "selective-repeat":
+            wait_ps = LOSSLESS_REORDER_PS if port.pausing(spec.dscp) else LOSSY_REORDER_PS
+            spec = spec.model_copy(update={"reorder_ps": wait_ps})
         specs[name] = spec
     return specs, followers
 
@@ -106,7 +126,7 @@ def _priorities(port: PortSettings) -> dict[int, int]:
 
 
 def _overridden(
-    model: type[_SpecT], base: Tree, config: Table, key: str, nodes: list[Node]
+    model: type[_SpecT], base: Tree, config: Table, key: str, nodes: list[Node], groups: Mapping[str, list[str]]
 ) -> dict[str, tuple[_SpecT, Table]]:
     """Each node's settings: the fabric-wide ones, then each override that names it, in the order written."""
     overrides = config.get(key, Table())
@@ -116,7 +136,7 @@ def _overridden(
     problems = Problems()
     for pattern, override in overrides.items():
         try:
-            for name in select(pattern.split(","), known):
+            for name in select(pattern.split(","), known, groups):
                 applying[name] += (pattern,)
         except ValueError as error:
             problems.add(f"{override.place}: config.{key}.{pattern}: {error}")

@@ -64,6 +64,9 @@ class SwitchMaker:
         self, switch: Node, spec: SwitchSpec, written: Table, files: SwitchFiles, donor: Donor | None, notes: list[str]
     ) -> SwitchSetup:
         chip, guess = _chip(files, spec, written)
+        if files.chip and chip.routing != "minimal" and not switch.group:
+            notes.append(f"chip.json's routing {chip.routing} is not modelled, since only kind: dragonfly has groups")
+            chip = replace(chip, routing="minimal")
         if donor is None:
             setup = _loaded(files, files.data, chip, switch, "file")
         else:

@@ -190,16 +190,21 @@ class _Applier:
         """Without `extends` it changes the lab's config. With it, it replaces all but the hardware."""
         lab, changes = self.lab, resolve("config", written)
         tree = self.merged(lab.config, changes)
-        if stands_alone := "extends" in written:
+        if "extends" in written:
             hardware = table_at([item for item in lab.config.items() if item[0] in ("asic", "chip")], written.place)
             tree = self.merged(self.merged(self.merged(defaults(), changes), hardware), without_defaults(changes))
         config = validate(Config, tree, "config")
         self.nccl, self.convergence_ps = config.nccl, config.convergence_ps
         # `pfc` reaches the NICs only when it is for the whole fabric.
         nic_tree = self.merged(tree, table_at([("pfc", lab.config["pfc"])], tree.place)) if self.is_for_some else tree
-        self.nic_specs = nic_specs(nic_tree, config.nccl, self.fabric, self.before.switches)[0]
-        if not changes.keys() & {*SWITCH_KEYS, "switches", "config_db"}:
-            return
+        if changes.keys() & {*SWITCH_KEYS, "switches", "config_db"}:
+            self.remake_switches(config, tree, changes, written)
+        # NICs follow the chips' balancing, but keep the priorities that they have from the switches as they were.
+        ends = {name: replace(old, chip=self.switches[name].chip) for name, old in self.before.switches.items()}
+        self.nic_specs = nic_specs(nic_tree, config.nccl, self.fabric, ends)[0]
+
+    def remake_switches(self, config: Config, tree: Table, changes: Table, written: Table) -> None:
+        lab, stands_alone = self.lab, "extends" in written
         remade = make_setup("", config, tree, self.fabric, lab.imported).switches
         specs, asked = switch_specs(tree, self.fabric), switch_specs(self.merged(defaults(), changes), self.fabric)
         for name in self.chosen:

@@ -11,6 +11,7 @@ from rocelab.checking.findings import show_numbers
 from rocelab.checking.view import ROCE_IP_HEADER_BYTES, SwitchView
 from rocelab.engine.settings import PRIORITIES, AccountSettings, DcqcnSettings, PortSettings, WredSettings
 from rocelab.fabric.model import Node, Port
+from rocelab.lab.plan import SwitchSetup
 from rocelab.rehearsing.change import State
 from rocelab.spec.nccl import NcclSpec
 from rocelab.spec.nic import NicSpec
@@ -31,7 +32,9 @@ NEEDS = {
     "traffic": "no traffic crossed it",
     "oversize": "no packet is large enough to tell",
     "cnp": "no CNP was sent",
+    "gap": "no packet came out of order",
     "timeout": "no ACK timed out",
+    "paths": "no traffic went differently",
     "detour": "no packet took a detour",
     "fault": "no link failed",
     "collective": "no collective ran differently",
@@ -42,7 +45,14 @@ _NOTICEABLE_POOL_SHARE = 0.05  # a pool that grows or shrinks less is a side eff
 _QUEUE_BINDINGS = {"ECN": ("QUEUE", "wred_profile"), "scheduler": ("QUEUE", "scheduler")}
 _BACKLOG_BYTES = 20_000
 _DROP_FACTS = {"ingress_limit": "limit", "headroom_full": "headroom", "egress_limit": "queue_limit", "wred": "marks"}
-_NIC_FACTS = {"timeout": "timeout", "retry_count": "timeout", "cc": "traffic", "ecn_capable": "cnp"}
+_NIC_FACTS = {
+    "recovery": "gap",
+    "reorder_ps": "gap",
+    "timeout": "timeout",
+    "retry_count": "timeout",
+    "cc": "traffic",
+    "ecn_capable": "cnp",
+}
 _NIC_FACTS |= dict.fromkeys((knob.name for knob in fields(DcqcnSettings)), "cnp")
 _NIC_FACTS |= dict.fromkeys(("pfc", "pause_reaction_ps", "rx_xoff_bytes"), "pause") | {"ets": "contention"}
 
@@ -67,13 +77,17 @@ class Spot:
 
 def facts_of(run: dict[str, Any], nic_specs: dict[str, NicSpec]) -> set[Fact]:
     found: set[Fact] = {("detour", "", "", 0)} if run["totals"]["detours"] else set()
-    if any("busbw_gbs" in workload or "step_us" in workload for workload in run["workloads"].values()):
+    if any("ranks" in workload for workload in run["workloads"].values()):
         found.add(("collective", "", "", 0))
     for name, node in run["nodes"].items():
         for label, port in node["ports"].items():
             found |= {(what, name, label, index) for what, index in _port_facts(port)}
         counters = node.get("hw_counters", {})
-        for what, keys in (("cnp", ("np_cnp_sent", "rp_cnp_handled")), ("timeout", ("local_ack_timeout_err",))):
+        for what, keys in (
+            ("cnp", ("np_cnp_sent", "rp_cnp_handled")),
+            ("timeout", ("local_ack_timeout_err",)),
+            ("gap", ("out_of_sequence",)),
+        ):
             found |= {(what, name, "Ethernet0", 0)} if any(map(counters.get, keys)) else set()
     for drop in (drop for drop in run["drops"] if drop["reason"] in _DROP_FACTS):
         found.add(
@@ -166,7 +180,15 @@ class _Comparer:
         if sides[0].chip.routing != sides[1].chip.routing:
             spot = Spot(node.name, "", (("detour", "", "", 0),))
             yield Effect("routing", sides[0].chip.routing, sides[1].chip.routing, "detour"), spot
-        if replace(sides[0].chip, routing="") != replace(sides[1].chip, routing=""):
+        for name, show in _PATH_VALUES.items():
+            if show(sides[0]) != show(sides[1]):
+                spot = Spot(node.name, "", (("traffic", node.name, "", 0),))
+                yield Effect(name, show(sides[0]), show(sides[1]), "paths"), spot
+        memories = [
+            replace(side.chip, routing="", balancing="", hash_seed=0, flow_control="", credit_buffer_bytes=0)
+            for side in sides
+        ]
+        if memories[0] != memories[1]:
             facts = tuple((what, node.name, "", 0) for what in ("limit", "queue_limit", "marks"))
             yield Effect("chip", sides[0].chip.asic, sides[1].chip.asic, "limit"), Spot(node.name, "", facts)
         for port in (port for port in node.ports if port.link not in self.unused_links):
@@ -283,6 +305,16 @@ _ACCOUNT_VALUES: dict[str, Callable[[AccountSettings], str]] = {
     "reservation": lambda account: f"{account.reserved_bytes:,} B",
     "xon": lambda account: f"{account.xon_bytes:,} B, offset {account.xon_offset_bytes}",
     "pool": lambda account: account.pool,
+}
+
+
+_PATH_VALUES: dict[str, Callable[[SwitchSetup], str]] = {
+    "balancing": lambda switch: switch.chip.balancing,
+    "ECMP hash": lambda switch: ", ".join(sorted(switch.reading.settings.balancing.fields)),
+    "hash seed": lambda switch: "its own" if switch.chip.hash_seed is None else str(switch.chip.hash_seed),
+    "flow control": lambda switch: (
+        "PFC" if switch.chip.flow_control == "pfc" else f"{switch.chip.credit_buffer_bytes:,} B of credits"
+    ),
 }
 
 

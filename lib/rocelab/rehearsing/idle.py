@@ -32,7 +32,7 @@ def _enforced(switch: SwitchSettings, port: PortSettings) -> object:
 
 def _all_enforced(reading: Reading) -> object:
     by_port = {port: _enforced(reading.settings, port) for port in dict.fromkeys(reading.settings.ports)}
-    return reading.down_links, [by_port[port] for port in reading.settings.ports]
+    return reading.down_links, reading.settings.balancing, [by_port[port] for port in reading.settings.ports]
 
 
 def matters(node: Node, before: SwitchSetup, after: SwitchSetup, leaves: Iterable[tuple[str, str, str]]) -> bool:

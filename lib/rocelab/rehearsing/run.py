@@ -121,7 +121,11 @@ def _tried(
     reached = felt | old.facts[True] | new.facts[True]
     proof = felt if needs_real_nics else reached
     is_exercised = any(fact in proof for spot in spots for fact in spot.facts)
-    if effect.need in ("contention", "collective"):  # queues may be busy at different times, and sizes too small
+    if effect.need in (
+        "contention",
+        "collective",
+        "paths",
+    ):  # queues may be busy at different times, and sizes too small
         is_exercised &= bool(judgement and judgement.differs)
     return {
         "setting": effect.setting,

@@ -17,7 +17,7 @@ from rocelab.rehearsing.change import State
 from rocelab.rehearsing.effects import Effect, Spot
 from rocelab.units import PS_PER_MS, show_bytes
 from rocelab.workload.benchmark import Benchmark
-from rocelab.workload.model import Workload
+from rocelab.workload.model import Gpu, Workload
 from rocelab.workload.nccl.operation import Operation
 from rocelab.workload.patterns import Transfers
 
@@ -123,7 +123,7 @@ class _Suite:
     def fabric_bytes(self, hosts: Iterable[str], dscp: int | None, most_users: int) -> int:
         """What the switches between these hosts can hold."""
         edges = {self.edges[host].node for host in hosts}
-        nodes = [n for n in self.fabric.switches if n.name in edges or (len(edges) > 1 and n.role == "spine")]
+        nodes = [n for n in self.fabric.switches if n.name in edges or (len(edges) > 1 and n.role in ("spine", "core"))]
         return sum(self.held_bytes(node.ports[0], dscp, min(max(len(node.ports) - 1, 1), most_users)) for node in nodes)
 
     def scenarios(self) -> Iterator[Scenario]:
@@ -205,7 +205,9 @@ class _Suite:
             ring += [host] if len(ring) < _MAX_RING and all(self.reach(host, other) for other in ring) else []
         ring.sort(key=list(self.edges).index)
         size_bytes = self.line_bytes(first, PS_PER_MS // 4)
-        allreduce = Benchmark(tuple(ring), (Operation("allreduce", size_bytes),))
+        allreduce = Benchmark(
+            tuple(Gpu(n, host, n, 0) for n, host in enumerate(ring)), (Operation("allreduce", size_bytes),)
+        )
         workloads = [Workload("allreduce", "allreduce", allreduce)] if len(ring) > 1 else []
         for pairs in self.shuffled(1):
             workloads.append(_workload("shuffle", "permutation", size_bytes, pairs, None, after=("allreduce",)))

@@ -78,7 +78,7 @@ class Trials:
         return Trial(
             found["digest"],
             counts,
-            {name: workload["time_us"] for name, workload in found["workloads"].items()},
+            {name: workload["headline_us"] for name, workload in found["workloads"].items()},
             frozenset(drop["reason"] for drop in drops),
             {name: each["drops"] for name, each in found["workloads"].items() if each["drops"] and not is_stuck},
             bool(found["deadlocks"]),

@@ -27,7 +27,7 @@ def identity_tables(fabric: Fabric, switch: Node, asic: str, mtu_bytes: int) -> 
         "hostname": switch.name,
         "hwsku": f"rocelab-{asic}",
         "mac": show_mac(0x0200 << 32 | int(switch.loopback)),
-        "type": "BackEndLeafRouter" if switch.role == "spine" else "BackEndToRRouter",
+        "type": "BackEndLeafRouter" if switch.role in ("spine", "core") else "BackEndToRRouter",
         "bgp_asn": str(switch.asn),
         "buffer_model": "traditional",
         "docker_routing_config_mode": "split-unified",  # frr.conf is the routing config

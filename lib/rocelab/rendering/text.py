@@ -7,7 +7,7 @@ from functools import cache
 
 import jinja2
 
-from rocelab.fabric.model import Fabric, Node
+from rocelab.fabric.model import Fabric, Node, Port
 from rocelab.fabric.routes import GLOBAL_HOP_LENGTH
 from rocelab.rendering.config_db import HOLD_S, KEEPALIVE_S
 from rocelab.rendering.stock_sonic import KINDS
@@ -45,10 +45,16 @@ def frr_conf(fabric: Fabric, switch: Node) -> str:
         peers=peers.values(),
         global_peers=list(filter(fabric.is_global, peers.values())),
         global_hop_length=GLOBAL_HOP_LENGTH,
+        most_paths=max(64, _equal_paths(fabric, switch, list(peers.values()))),
         nodes=fabric.nodes,
         keepalive_s=KEEPALIVE_S,
         hold_s=HOLD_S,
     )
+
+
+def _equal_paths(fabric: Fabric, switch: Node, peers: list[Port]) -> int:
+    """At most. Downwards, a spine has only the parallel links to one leaf, which are never more than 64."""
+    return sum(switch.role not in ("spine", "core") or fabric.nodes[peer.node].role == "core" for peer in peers)
 
 
 def frr_commands(text: str) -> list[list[str]]:

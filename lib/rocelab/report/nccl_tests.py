@@ -45,6 +45,6 @@ def nccl_tests_table(name: str, workload: dict[str, Any]) -> str:
 
 
 def sweeps(run: dict[str, Any]) -> dict[str, str]:
-    """By entry that has several sizes."""
+    """By entry that has `sizes`."""
     entries = run["workloads"].items()
-    return {name: nccl_tests_table(name, each) for name, each in entries if len(each.get("sizes", ())) > 1}
+    return {name: nccl_tests_table(name, each) for name, each in entries if each.get("is_sweep")}

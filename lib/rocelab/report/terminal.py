@@ -19,6 +19,7 @@ from rocelab.units import show_bytes, show_us
 Run = dict[str, Any]
 
 MAX_ROWS = 12
+_MAX_WORD = 16  # a longer one may be folded
 MAX_ROOTS = 3
 MAX_BRANCHES = 8
 _MODES = {
@@ -63,7 +64,8 @@ def heading(console: Console, title: str) -> None:
 def table(columns: Iterable[str], rows: list[list[str]], left: int = 1) -> Table:
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, column in enumerate(columns):
-        grid.add_column(Text(column), justify="left" if position < left else "right", overflow="fold")
+        width = min(max((len(word) for row in rows for word in row[position].split()), default=0), _MAX_WORD)
+        grid.add_column(Text(column), justify="left" if position < left else "right", overflow="fold", min_width=width)
     for row in rows:
         grid.add_row(*map(Text, row))
     return grid
@@ -115,7 +117,7 @@ def _show_run(console: Console, run: Run) -> None:
         [
             name,
             workload["kind"],
-            show_bytes(workload["bytes"]),
+            show_bytes(workload["delivered_bytes"]),
             _time(workload["time_us"]),
             _slowdown(workload),
             _time(workload["hol_blocked_us"]),
@@ -129,7 +131,7 @@ def _show_run(console: Console, run: Run) -> None:
     _more(console, len(run["workloads"]), len(rows), "workload")
     for text in sweeps(run).values():
         console.print(Text("\n" + text.rstrip()), soft_wrap=True)
-    for grid in _details(run):
+    for grid in (*_measured(run), *_details(run)):
         console.print()
         console.print(grid)
     console.print(Text("\n" + ", ".join(f"{label} {run['totals'][key]:,}" for key, label in _TOTALS.items())))
@@ -147,6 +149,22 @@ def _show_run(console: Console, run: Run) -> None:
         console.print(Text(printable(f"Note: {note}"), "yellow"))
     for reason in run["not_reproducible_because"]:
         console.print(Text(f"Not reproducible: {reason}", "yellow"))
+
+
+def _measured(run: Run) -> Iterator[Table]:
+    for name, entry in run["workloads"].items():
+        rows = [
+            [
+                show_bytes(row["size_bytes"]),
+                *(_time(row[key]) for key in ("measured_us", "time_us")),
+                *(f"{row[key]:.2f}" for key in ("measured_busbw_gbs", "busbw_gbs")),
+                _percent(row["measured_us"] / row["time_us"]),
+            ]
+            for row in entry.get("sizes", ())
+            if row["measured_us"] and row["time_us"]
+        ]
+        if rows:
+            yield table((name, "measured", "emulated", "measured GB/s", "emulated GB/s", "of measured"), rows)
 
 
 def _details(run: Run) -> Iterator[Table]:
@@ -198,6 +216,7 @@ def _pause_tree(run: Run, position: int) -> Tree:
     root = spreading["roots"][position]
     span = f", {_time(root['first_us'])} to {_time(root['last_us'])}"
     tree = Tree(Text.assemble("Pauses from ", (show_root(root), "bold red"), span), guide_style="dim")
+    signal = "XOFF" if run["totals"]["pause_frames"] else "stops"  # credits stop a sender with no frame
     children: dict[int | None, list[int]] = {}
     for number, branch in enumerate(spreading["tree"]):
         if branch["root"] == position:
@@ -213,7 +232,7 @@ def _pause_tree(run: Run, position: int) -> Tree:
             )
         ranked = sorted(lines.values(), key=lambda line: -max(spreading["tree"][n]["paused_us"] for n in line))
         for line in ranked[:MAX_BRANCHES]:
-            grow(parent.add(_pause_line([spreading["tree"][n] for n in line])), children.get(line[0], []))
+            grow(parent.add(_pause_line([spreading["tree"][n] for n in line], signal)), children.get(line[0], []))
         if len(ranked) > MAX_BRANCHES:
             parent.add(Text(f"and {len(ranked) - MAX_BRANCHES} more", "dim"))
 
@@ -221,11 +240,11 @@ def _pause_tree(run: Run, position: int) -> Tree:
     return tree
 
 
-def _pause_line(branches: list[Run]) -> Text:
+def _pause_line(branches: list[Run], signal: str) -> Text:
     peers = show_nodes(sorted({branch["peer"] for branch in branches}, key=lambda name: (len(name), name)))
     longest = ("up to " if len(branches) > 1 else "") + _time(max(branch["paused_us"] for branch in branches))
     frames = sum(branch["pause_frames"] for branch in branches)
-    return Text.assemble(f"{branches[0]['node']} paused ", (peers, "bold"), f" for {longest} ({frames:,} XOFF)")
+    return Text.assemble(f"{branches[0]['node']} paused ", (peers, "bold"), f" for {longest} ({frames:,} {signal})")
 
 
 def _comparison(runs: list[Run]) -> Table:

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from rocelab.errors import InputError, suggest
-from rocelab.sonic.chips import CHIPS, ROUTINGS, Chip
+from rocelab.sonic.chips import CHIPS, CHOICES, Chip
 
 FORMAT = 1
 _RANGES = {
@@ -14,6 +14,8 @@ _RANGES = {
     "buffer_bytes": (64_000, 64 * 10**9),
     "latency_ps": (0, 10**10),
     "pause_reaction_ps": (0, 10**10),
+    "hash_seed": (0, 2**32 - 1),
+    "credit_buffer_bytes": (16 << 10, 10**9),
 }
 
 
@@ -30,11 +32,12 @@ def read_chip(data: dict[str, Any], source: str) -> Chip:
     asic = str(changes.pop("asic", "")).lower()
     if asic not in CHIPS:
         raise InputError(f"{source}: asic: {asic!r} is not a preset; {suggest(asic, CHIPS)}")
-    if changes.get("routing", "minimal") not in ROUTINGS:
-        raise InputError(f"{source}: routing: choose from {', '.join(ROUTINGS)}")
-    for key, value in (item for item in changes.items() if item[0] != "routing"):
+    for key, choices in CHOICES.items():
+        if changes.get(key, choices[0]) not in choices:
+            raise InputError(f"{source}: {key}: choose from {', '.join(choices)}")
+    for key, value in (item for item in changes.items() if item[0] not in CHOICES):
         if key not in _RANGES:
-            raise InputError(f"{source}: {key}: unknown key; {suggest(key, _RANGES)}")
+            raise InputError(f"{source}: {key}: unknown key; {suggest(key, [*_RANGES, *CHOICES])}")
         low, high = _RANGES[key]
         if type(value) is not int or not low <= value <= high:
             raise InputError(f"{source}: {key}: expected a whole number from {low} to {high}")

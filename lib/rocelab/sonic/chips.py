@@ -7,10 +7,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from rocelab.engine.settings import PoolSettings, PortSettings, SwitchSettings
+from rocelab.engine.settings import FIVE_TUPLE, BalancingSettings, PoolSettings, PortSettings, SwitchSettings
+from rocelab.seeds import derive
 
 QUANTUM_BYTES = 64
-ROUTINGS = ("minimal", "valiant", "ugal")
+CHOICES = {
+    "routing": ("minimal", "valiant", "ugal"),
+    "balancing": ("ecmp", "spray", "adaptive"),
+    "flow_control": ("pfc", "credits"),
+}
+HASH_FIELDS = (*sorted(FIVE_TUPLE), "IN_PORT")
 # The longest that IEEE 802.3 lets a port go on sending after a pause arrives, in quanta, by speed.
 _REACTION_QUANTA = {1_000: 2, 10_000: 67, 25_000: 80, 40_000: 118, 50_000: 147, 100_000: 394, 200_000: 453}
 _FASTEST_REACTION_QUANTA = 905
@@ -25,6 +31,14 @@ class Chip:
     latency_ps: int = 0
     pause_reaction_ps: int | None = None  # None: the standard's limit for the port's speed
     routing: str = "minimal"  # on a Dragonfly
+    balancing: str = "ecmp"
+    hash_seed: int | None = None  # None: each switch has its own
+    flow_control: str = "pfc"
+    credit_buffer_bytes: int = 128 << 10
+
+    @property
+    def reorders(self) -> bool:
+        return self.routing != "minimal" or self.balancing != "ecmp"
 
     @property
     def slices(self) -> int:
@@ -34,8 +48,12 @@ class Chip:
     def in_cells(self, size_bytes: int) -> int:
         return -(-size_bytes // self.cell_bytes) * self.cell_bytes
 
-    def switch_settings(self, pools: Mapping[str, PoolSettings], ports: tuple[PortSettings, ...]) -> SwitchSettings:
-        return SwitchSettings(self.cell_bytes, self.buffer_bytes, pools, ports, self.latency_ps)
+    def switch_settings(
+        self, pools: Mapping[str, PoolSettings], ports: tuple[PortSettings, ...], hash_fields: frozenset[str]
+    ) -> SwitchSettings:
+        salt = None if self.hash_seed is None else derive("hash", self.hash_seed)
+        balancing = BalancingSettings(self.balancing, hash_fields, salt)
+        return SwitchSettings(self.cell_bytes, self.buffer_bytes, pools, ports, self.latency_ps, balancing)
 
 
 # Broadcom sizes are the largest stock SONiC pool, the part of the memory that a config can hand out.

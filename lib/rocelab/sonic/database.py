@@ -105,6 +105,16 @@ class Entry:
             self.fail(field, f"expected priorities 0 to 7 with commas, such as 3,4, not {text[:40]!r}")
         return frozenset(int(part) for part in text.split(",") if part)
 
+    def words(self, field: str) -> list[str] | None:
+        """A YANG leaf-list: a JSON list, or in a database dump a text with commas, under the name with an @."""
+        self.used = True
+        for name in (name for name in (field, f"{field}@") if name in self.fields):
+            self.unread.discard(name)
+            self.read.add(name)
+            value = self.fields[name]
+            return [str(word).strip() for word in (value if isinstance(value, list) else str(value).split(","))]
+        return None
+
     def follow(self, field: str, table: str) -> Entry | None:
         """The entry of `table` that `field` names, if it is set."""
         name = self.text(field)

@@ -9,6 +9,7 @@ from typing import Any
 from rocelab import units
 from rocelab.sonic.buffer_manager import LOOKUP_FILE, Lookup, is_dynamic, managed
 from rocelab.sonic.documents import Document, entries, port_entries
+from rocelab.sonic.qos_tables import hash_table
 from rocelab.spec.config import SwitchSpec
 
 Written = Mapping[str, Any]
@@ -39,6 +40,10 @@ def _only(written: Written, section: str, *keys: str) -> None:
 def _mtu(data: Document, written: Written, spec: SwitchSpec, ports: list[str]) -> None:
     for port in ports:
         data["PORT"][port]["mtu"] = str(spec.mtu_bytes)
+
+
+def _ecmp_hash(data: Document, written: Written, spec: SwitchSpec, ports: list[str]) -> None:
+    data.setdefault("SWITCH_HASH", {}).setdefault("GLOBAL", {}).update(hash_table(spec)["SWITCH_HASH"]["GLOBAL"])
 
 
 def _dscp(data: Document, written: Written, spec: SwitchSpec, ports: list[str]) -> None:
@@ -125,6 +130,7 @@ def _watchdog(data: Document, written: Written, spec: SwitchSpec, ports: list[st
 
 _EDITS: dict[str, Callable[[Document, Written, SwitchSpec, list[str]], None]] = {
     "mtu": _mtu,
+    "ecmp_hash": _ecmp_hash,
     "dscp": _dscp,
     "pfc": _pfc,
     "buffer": _buffer,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from rocelab import units
 from rocelab.fabric.model import Port
@@ -31,7 +32,11 @@ def qos_tables(spec: SwitchSpec, ports: list[Port], global_ports: list[Port] | N
     tables = _maps(spec, ports) | _buffers(spec, ports) | _queues(spec, ports) | _watchdog(spec, ports)
     if channels is not None:
         _add_channels(tables, spec, channels, global_ports or [])
-    return {name: table for name, table in tables.items() if table}
+    return {name: table for name, table in tables.items() if table} | hash_table(spec)
+
+
+def hash_table(spec: SwitchSpec) -> dict[str, Any]:
+    return {"SWITCH_HASH": {"GLOBAL": {"ecmp_hash": list(dict.fromkeys(spec.ecmp_hash))}}} if spec.ecmp_hash else {}
 
 
 def _numbers(values: Iterable[int]) -> dict[str, str]:

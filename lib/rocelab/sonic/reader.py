@@ -7,6 +7,7 @@ from typing import Any, Literal, cast
 
 from rocelab import units
 from rocelab.engine.settings import (
+    FIVE_TUPLE,
     PRIORITIES,
     PortSettings,
     QueueSettings,
@@ -17,7 +18,7 @@ from rocelab.engine.settings import (
 )
 from rocelab.errors import InputError
 from rocelab.fabric.model import Port
-from rocelab.sonic.chips import Chip, standard_reaction_ps
+from rocelab.sonic.chips import HASH_FIELDS, Chip, standard_reaction_ps
 from rocelab.sonic.database import HIGHEST_QUEUE, Database, Defect, Entry
 from rocelab.sonic.documents import metres
 from rocelab.sonic.read_buffers import Buffers
@@ -27,6 +28,7 @@ from rocelab.sonic.references import find_dangling
 # Their entries are read where they are bound, or by the buffer manager.
 _READ_ON_DEMAND = ("CABLE_LENGTH", "VERSIONS", "FLEX_COUNTER_TABLE", "SCHEDULER", "WRED_PROFILE", "BUFFER_PROFILE")
 _ECN_MODES = ("none", "green", "yellow", "red", "green_yellow", "green_red", "yellow_red", "all")
+_SAME_FOR_ALL_ROCE = ("ETHERTYPE", "VLAN_ID", "IPV6_FLOW_LABEL")
 _IDENTITY = tuple(range(PRIORITIES))
 
 
@@ -101,10 +103,11 @@ class _Reader:
             settings.append(self.port(port, entry))
         for table in _READ_ON_DEMAND:
             database.table(table)
+        hash_fields = self.hash_fields()
         unmodelled = tuple(database.unread(name for name in database.data if name not in ROUTING_TABLES))
         find_dangling(database)
         return Reading(
-            self.chip.switch_settings(self.buffers.pools, tuple(settings)),
+            self.chip.switch_settings(self.buffers.pools, tuple(settings), hash_fields),
             frozenset(down_links),
             tuple(self.notes),
             unmodelled,
@@ -144,6 +147,17 @@ class _Reader:
         if {settings.queues[index].scheduler.kind for index in in_use} >= {"wrr", "dwrr"}:
             self.database.assume("where WRR and DWRR share a port, a WRR packet counts as 4 KiB")
         return settings
+
+    def hash_fields(self) -> frozenset[str]:
+        entry = self.database.table("SWITCH_HASH").get("GLOBAL")
+        if entry is None or not (fields := entry.words("ecmp_hash")):
+            return FIVE_TUPLE
+        for field in fields:
+            if field in ("SRC_MAC", "DST_MAC"):
+                self.notes[f"hashing on {field} is not modelled, and is left out"] = None
+            elif field not in (*HASH_FIELDS, *_SAME_FOR_ALL_ROCE) and not field.startswith("INNER_"):
+                entry.fail("ecmp_hash", f"SONiC does not take {field[:40]!r}; choose from {', '.join(HASH_FIELDS)}")
+        return frozenset(fields) & frozenset(HASH_FIELDS)
 
     def mtu_bytes(self, port: Port, entry: Entry) -> int:
         """A PortChannel gives its members its own."""

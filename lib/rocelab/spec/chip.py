@@ -7,13 +7,20 @@ from typing import Annotated
 from pydantic import Field
 
 from rocelab import units
-from rocelab.sonic.chips import ROUTINGS
+from rocelab.sonic.chips import CHOICES
 from rocelab.spec.fields import DelayPs, Model, bounded, one_of
+from rocelab.spec.qos import unless
 
 
 class ChipSpec(Model):
     cell_bytes: Annotated[int, bounded(units.parse_bytes, "1", "4096")] | None = Field(None, alias="cell")
     buffer_bytes: Annotated[int, bounded(units.parse_bytes, "64KB", "64GB")] | None = Field(None, alias="buffer")
-    routing: Annotated[str, one_of(*ROUTINGS)] | None = None
+    routing: Annotated[str, one_of(*CHOICES["routing"])] | None = None
+    balancing: Annotated[str, one_of(*CHOICES["balancing"])] | None = None
+    hash_seed: Annotated[Annotated[int, Field(ge=0, lt=2**32)] | None, unless("auto")] = None
+    flow_control: Annotated[str, one_of(*CHOICES["flow_control"])] | None = None
+    credit_buffer_bytes: Annotated[int, bounded(units.parse_bytes, "16KiB", "1GB")] | None = Field(
+        None, alias="credit_buffer"
+    )
     latency_ps: DelayPs | None = Field(None, alias="latency")
     pause_reaction_ps: DelayPs | None = Field(None, alias="pause_reaction")

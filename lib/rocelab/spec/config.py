@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import Field, model_validator
 
 from rocelab import units
-from rocelab.sonic.chips import CHIPS
+from rocelab.sonic.chips import CHIPS, HASH_FIELDS
 from rocelab.spec.chip import ChipSpec
 from rocelab.spec.fields import (
     FORMAT,
@@ -18,6 +18,7 @@ from rocelab.spec.fields import (
     CablePs,
     Dscp,
     Format,
+    Listed,
     Model,
     Name,
     Paths,
@@ -82,6 +83,7 @@ class SwitchSpec(Model):
     mtu_bytes: Annotated[int, bounded(units.parse_bytes, "576", "9216")] = Field(9100, alias="mtu")
     dscp: dict[Dscp, Priority] = Field(default_factory=lambda: {24: 3, 26: 3, 48: 6})
     pfc: Annotated[PfcSpec | None, Switchable] = PfcSpec()
+    ecmp_hash: Annotated[tuple[Annotated[str, one_of(*HASH_FIELDS)], ...], Listed, Field(min_length=1)] | None = None
     channels: Annotated[Annotated[int, Field(ge=1, le=4)] | None, unless("auto")] = None
     buffer: BufferSpec = BufferSpec()
     ecn: Annotated[EcnSpec | None, Switchable] = EcnSpec()

@@ -57,7 +57,7 @@ def bounded(parse: Callable[[str], int], low: str, high: str) -> BeforeValidator
 def one_of(*choices: str) -> BeforeValidator:
     def check(text: str) -> str:
         for choice in choices:
-            if re.sub("[-_ ]", "", text.lower()) == re.sub("[-_ ]", "", choice):
+            if re.sub("[-_ ]", "", text.lower()) == re.sub("[-_ ]", "", choice.lower()):
                 return choice
         raise ValueError(f"{text!r} is not supported; choose from {', '.join(choices)}")
 

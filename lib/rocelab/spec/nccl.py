@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+import difflib
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from rocelab import units
 from rocelab.spec.fields import Model, bounded, one_of
 from rocelab.spec.qos import unless
 
-_DEFAULT_CHANNELS = 2
+_DEFAULT_CHANNELS = 2  # for each NIC
 _ClassByte = Annotated[int, Field(ge=0, le=255)]
 _Channels = Annotated[int, Field(ge=1, le=64)]
 _zero_if_unset = BeforeValidator(lambda value: "0" if str(value).lower() == "unset" else value)
@@ -31,7 +32,27 @@ class NcclSpec(Model):
     p2p_chunk_bytes: Annotated[int, bounded(units.parse_bytes, "4KiB", "128MiB")] = Field(
         128 << 10, alias="nccl_p2p_net_chunksize"
     )
-    algorithm: Annotated[str, one_of("ring", "tree")] = Field("ring", alias="nccl_algo")
+    algorithm: Annotated[str, one_of("ring", "tree")] | None = Field(None, alias="nccl_algo")
+    protocol: Annotated[str, one_of("simple")] = Field("simple", alias="nccl_proto")
+    lacks_pxn: bool = Field(False, alias="nccl_pxn_disable")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_in_an_environment(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        known = [str(field.alias) for field in cls.model_fields.values()]
+        renamed = {key.replace("_ctas", "_nchannels"): value for key, value in data.items()}
+        for key in renamed:
+            if key.startswith("nccl_") and key not in known and not difflib.get_close_matches(key, known, cutoff=0.88):
+                raise ValueError(
+                    f"{key.upper()} is not modelled; remove it. Those that are: {', '.join(known).upper()}"
+                )
+        return renamed
+
+    def with_nics(self, nics: int) -> NcclSpec:
+        """For a group that has so many NICs in each server."""
+        return self.model_copy(update={"min_channels": max(self.min_channels, _DEFAULT_CHANNELS * nics)})
 
     @property
     def channels(self) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from rocelab import units
 from rocelab.engine.settings import DcqcnSettings
@@ -34,9 +34,8 @@ class NicSpec(Model):
     pfc: Annotated[PfcSpec | None, Switchable] = PfcSpec()  # left out, it follows the fabric's
     ets: Shares = Field(default_factory=lambda: {6: None})  # type: ignore[arg-type]
     ecn_capable: bool = True
-    reorder_ps: Annotated[
-        TimePs | None, unless("auto"), BeforeValidator(lambda value: "0" if is_off(value) else value)
-    ] = Field(None, alias="reorder")
+    recovery: Annotated[str, one_of("auto", "go-back-n", "selective-repeat")] = "auto"
+    reorder_ps: Annotated[TimePs | None, unless("auto")] = Field(None, alias="reorder")
     ack_every: Annotated[int, Field(ge=1, le=1024)] = 1
     timeout: Annotated[int, Field(ge=0, le=31)] = 20
     retry_count: Annotated[int, Field(ge=0, le=7)] = 7
@@ -65,6 +64,12 @@ class NicSpec(Model):
     min_time_between_cnps: int = _knob("min_time_between_cnps", 0, 4095)
     cnp_dscp: int = _knob("cnp_dscp", 0, 63)
     cnp_802p_prio: int = _knob("cnp_802p_prio", 0, 7)
+
+    @model_validator(mode="after")
+    def _reorders_selectively(self) -> NicSpec:
+        if self.recovery == "go-back-n" and self.reorder_ps:
+            raise ValueError("go-back-n takes packets only in order; remove reorder, or use selective-repeat")
+        return self
 
     @field_validator("cc", mode="before")
     @classmethod

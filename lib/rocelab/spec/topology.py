@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from pydantic import Field, model_validator
 
+from rocelab import units as quantities
 from rocelab.spec.fields import (
     FORMAT,
     CablePs,
@@ -15,6 +16,8 @@ from rocelab.spec.fields import (
     Model,
     Paths,
     SpeedMbps,
+    Switchable,
+    bounded,
     from_text,
     one_of,
     validate,
@@ -22,6 +25,7 @@ from rocelab.spec.fields import (
 from rocelab.spec.tree import Table, table_at
 
 MAX_HOSTS = 65_536
+MAX_LEAVES = 1024
 MAX_LINKS = 131_072
 MAX_GROUPS = 255  # one byte of the frame names a detour's group
 MAX_ROUTERS = 1024
@@ -52,7 +56,7 @@ class SwitchOverride(LinkSpec):
 
 
 class _Kind(Model):
-    kind: Annotated[str, one_of("star", "leaf-spine", "dragonfly", "sonic")]
+    kind: Annotated[str, one_of("star", "leaf-spine", "fat-tree", "rail", "dragonfly", "sonic")]
 
 
 class _Wired(LinkSpec, _Kind):
@@ -62,8 +66,46 @@ class _Wired(LinkSpec, _Kind):
     links: tuple[LinkOverride, ...] = ()
 
 
+class Nvlink(Model):
+    speed_mbps: Annotated[int, bounded(quantities.parse_byte_rate_mbps, "1GB/s", "100TB/s")] = Field(
+        2_960_000, alias="bandwidth"
+    )
+    latency_ps: DelayPs = Field(quantities.PS_PER_US, alias="latency")
+
+
+class SideNetwork(LinkSpec):
+    """Storage or in-band. Its own hosts are `storage1` or `inband1` and so on."""
+
+    hosts: Annotated[int, Field(ge=0, le=4096)] = 1
+    shared: bool = False
+    hosts_per_leaf: HostCount = 32
+    spines: Annotated[int, Field(ge=1, le=64)] = 2
+    links_per_spine: Annotated[int, Field(ge=1, le=64)] | None = None
+
+    @model_validator(mode="after")
+    def _has_switches_only_if_separate(self) -> SideNetwork:
+        if self.shared and (own := self.model_fields_set & {"hosts_per_leaf", "spines", "links_per_spine"}):
+            raise ValueError(f"a shared network has no switches of its own; remove {min(own)}")
+        return self
+
+
 class _Topology(_Wired):
     switches: dict[str, SwitchOverride] = Field(default_factory=dict)
+    gpus_per_server: Annotated[int, Field(ge=1, le=128)] = 1
+    nics_per_server: Annotated[int, Field(ge=1, le=128)] | None = None
+    nvlink: Nvlink = Nvlink()
+    storage: Annotated[SideNetwork | None, Switchable] = None
+    inband: Annotated[SideNetwork | None, Switchable] = None
+
+    @property
+    def nics(self) -> int:
+        return self.nics_per_server or self.gpus_per_server
+
+    @model_validator(mode="after")
+    def _gpus_share_nics_evenly(self) -> _Topology:
+        if self.gpus_per_server % self.nics:
+            raise ValueError(f"nics_per_server must divide gpus_per_server, which is {self.gpus_per_server}")
+        return self
 
 
 class Sonic(_Wired):
@@ -86,7 +128,7 @@ class Star(_Topology):
 
 
 class LeafSpine(_Topology):
-    leaves: Annotated[int, Field(ge=1, le=1024)]
+    leaves: Annotated[int, Field(ge=1, le=MAX_LEAVES)]
     spines: Annotated[int, Field(ge=1, le=512)]
     hosts_per_leaf: HostCount
     links_per_spine: Annotated[int, Field(ge=1, le=64)] = 1
@@ -98,6 +140,107 @@ class LeafSpine(_Topology):
             raise ValueError("a leaf can have at most 512 uplinks (spines times links_per_spine)")
         if self.leaves * self.spines * self.links_per_spine > MAX_LINKS:
             raise ValueError(f"has more than the limit of {MAX_LINKS:,} links between switches")
+        return self
+
+
+class FatTree(_Topology):
+    """`k` gives the textbook tree of k-port switches, and each other key changes it."""
+
+    k: Annotated[int, Field(ge=2, le=64, multiple_of=2)] | None = None
+    pods: Annotated[int, Field(ge=1, le=256)] | None = None
+    leaves_per_pod: Annotated[int, Field(ge=1, le=256)] | None = None
+    spines_per_pod: Annotated[int, Field(ge=1, le=128)] | None = None
+    cores: Annotated[int, Field(ge=1, le=1024)] | None = None
+    hosts_per_leaf: HostCount | None = None
+    fabric_links: LinkSpec = LinkSpec()
+    core_links: LinkSpec = LinkSpec()
+
+    @property
+    def counts(self) -> dict[str, int]:
+        half = (self.k or 0) // 2
+        textbook = {
+            "pods": 2 * half,
+            "leaves_per_pod": half,
+            "spines_per_pod": half,
+            "cores": half**2,
+            "hosts_per_leaf": half,
+        }
+        return {key: getattr(self, key) or value for key, value in textbook.items()}
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> FatTree:
+        if missing := [key for key, value in self.counts.items() if not value]:
+            raise ValueError(f"a fat-tree needs k, or else also {', '.join(missing)}")
+        pods, leaves, spines, cores, _ = self.counts.values()
+        if cores % spines or cores // spines > 128:
+            raise ValueError(f"each of a pod's {spines} spines has the same number of cores, up to 128; change cores")
+        if pods * leaves > MAX_LEAVES or pods * (leaves * spines + cores) > MAX_LINKS:
+            raise ValueError(
+                f"has more than the limit of {MAX_LEAVES:,} leaves or {MAX_LINKS:,} links between switches"
+            )
+        return self
+
+
+class Rail(_Topology):
+    """Scalable units under one tier of spines. A unit has as many leaves as a server has NICs."""
+
+    gpus_per_server: Annotated[int, Field(ge=1, le=128)] = 8
+    servers: Annotated[
+        tuple[Annotated[int, Field(ge=0, le=MAX_HOSTS)], ...], Listed, Field(min_length=1, max_length=MAX_LEAVES)
+    ]
+    servers_per_unit: Annotated[int, Field(ge=1, le=256)] = 32
+    units: Annotated[int, Field(ge=1, le=MAX_LEAVES)] | None = None
+    rails: Annotated[int, Field(ge=1, le=128)] | None = None
+    uplinks: Annotated[int, Field(ge=1, le=256)] | None = None  # of each leaf
+    spines: Annotated[int, Field(ge=1, le=256)] | None = None
+    spine_ports: Annotated[int, Field(ge=1, le=2048)] | None = None
+    fabric_links: LinkSpec = LinkSpec()
+
+    @property
+    def population(self) -> list[int]:
+        """The servers of each unit. One number fills the units in order."""
+        counts = list(self.servers)
+        if len(counts) == 1:
+            whole, rest = divmod(counts[0], self.servers_per_unit)
+            counts = [self.servers_per_unit] * whole + [rest] * bool(rest)
+        return counts + [0] * ((self.units or 0) - len(counts))
+
+    @property
+    def uplink_count(self) -> int:
+        return self.uplinks or self.servers_per_unit
+
+    @property
+    def spine_count(self) -> int:
+        """The fewest that have the ports, with as many links from every leaf to each; 0 if none have."""
+        cables, ports = (
+            len(self.population) * self.nics * self.uplink_count,
+            self.spine_ports or 2 * self.servers_per_unit,
+        )
+        fitting = (n for n in range(1, self.uplink_count + 1) if self.uplink_count % n == 0 and n * ports >= cables)
+        return self.spines or next(fitting, 0)
+
+    @model_validator(mode="after")
+    def _can_be_built(self) -> Rail:
+        population, rails = self.population, self.rails or self.nics
+        leaves = len(population) * self.nics
+        if max(population, default=0) > self.servers_per_unit or len(population) > (self.units or len(population)):
+            raise ValueError(
+                f"the servers do not fit: a unit holds {self.servers_per_unit}; raise units or servers_per_unit"
+            )
+        if self.nics % rails or self.servers_per_unit % (self.nics // rails):
+            raise ValueError(
+                f"rails must divide a server's {self.nics} NICs, and the NICs on one rail servers_per_unit"
+            )
+        if leaves > MAX_LEAVES or leaves * self.uplink_count > MAX_LINKS:
+            raise ValueError(
+                f"has more than the limit of {MAX_LEAVES:,} leaves or {MAX_LINKS:,} links between switches"
+            )
+        if not self.spine_count:
+            raise ValueError(f"one tier of spines needs {leaves} ports each to reach all leaves; raise spine_ports")
+        if self.uplink_count % self.spine_count or self.uplink_count > 64 * self.spine_count:
+            raise ValueError(
+                f"a leaf's {self.uplink_count} uplinks must go evenly to the spines, at most 64 to each; change spines"
+            )
         return self
 
 
@@ -127,13 +270,17 @@ class Dragonfly(_Topology):
         return self
 
 
-Topology = Star | LeafSpine | Dragonfly
+Topology = Star | LeafSpine | FatTree | Rail | Dragonfly
+_MODELS: dict[str, type[_Kind]] = {
+    "star": Star,
+    "leaf-spine": LeafSpine,
+    "fat-tree": FatTree,
+    "rail": Rail,
+    "dragonfly": Dragonfly,
+    "sonic": Sonic,
+}
 
 
 def read_topology(tree: Table) -> Topology | Sonic:
     kind = validate(_Kind, table_at([item for item in tree.items() if item[0] == "kind"], tree.place), "topology")
-    if kind.kind == "sonic":
-        return validate(Sonic, tree, "topology")
-    if kind.kind == "dragonfly":
-        return validate(Dragonfly, tree, "topology")
-    return validate(Star, tree, "topology") if kind.kind == "star" else validate(LeafSpine, tree, "topology")
+    return cast("Topology | Sonic", validate(_MODELS[kind.kind], tree, "topology"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from fractions import Fraction
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
@@ -10,13 +11,18 @@ from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 from rocelab import units
 from rocelab.spec.fields import Dscp, Listed, Model, Name, NodeSet, TimePs, bounded, from_text, one_of
 from rocelab.spec.nccl import NcclSpec
+from rocelab.spec.trace import COLLECTIVES, Program, RankSet, parse_scale
 
-COLLECTIVES = ("allreduce", "allgather", "reducescatter", "alltoall", "broadcast", "reduce", "sendrecv")
 GROUPS = ("tensor", "data", "pipeline")
-_MAX_SIZES = 64
+_MAX_SIZES = 1024
+_KINDS_BY_KEY = {
+    "algorithm": ["allreduce", "allgather", "reducescatter"],
+    "root": ["broadcast", "reduce", "gather", "scatter"],
+    "skew": ["alltoall"],
+}
 
 SizeBytes = Annotated[int, bounded(units.parse_bytes, "1", "1TB")]
-_Algorithm = Annotated[str, one_of("ring", "tree", "halving-doubling")]
+_Algorithm = Annotated[str, one_of("ring", "tree", "halving-doubling", "hierarchical")]
 _Count = Annotated[int, Field(ge=1, le=100_000)]
 _Ranks = Annotated[int, Field(ge=1, le=65_536)]
 _Skew = Annotated[float, Field(ge=0, le=8)]
@@ -52,12 +58,14 @@ class Entry(Model):
     dscp: Dscp | None = None
     start_ps: TimePs = Field(0, alias="start")
     after: Annotated[tuple[str, ...], Listed] = ()
+    notes: Annotated[tuple[Annotated[str, Field(max_length=1000)], ...], Field(max_length=100)] = ()
 
 
 class Directed(Entry):
     sources: NodeSet = Field(alias="from")
     targets: NodeSet = Field(alias="to")
     size_bytes: SizeBytes = Field(alias="size")
+    network: Annotated[str, one_of("compute", "storage", "inband")] | None = None
 
 
 class Checkpoint(Directed):
@@ -95,6 +103,10 @@ class Collective(Ranked):
     sizes_bytes: Annotated[tuple[SizeBytes, ...], Listed, BeforeValidator(_doubling), Field(max_length=_MAX_SIZES)] = (
         Field((), alias="sizes")
     )
+    largest_bytes: SizeBytes | None = Field(None, alias="up_to")
+    measured_ps: Annotated[tuple[Annotated[int, bounded(units.parse_ps, "1ns", "3600s")], ...], Listed] = Field(
+        (), alias="measured"
+    )
     iterations: _Count = 1
     algorithm: _Algorithm | None = None
     root: Annotated[str, from_text(str)] | None = None
@@ -104,9 +116,15 @@ class Collective(Ranked):
     def _keys_fit_kind(self) -> Collective:
         if (self.size_bytes is None) == (not self.sizes_bytes):
             raise ValueError(f"{self.kind} takes size, or sizes for a sweep; give one of the two")
-        for key, kinds in (("algorithm", ["allreduce"]), ("root", ["broadcast", "reduce"]), ("skew", ["alltoall"])):
+        for key, kinds in _KINDS_BY_KEY.items():
             if getattr(self, key) is not None and self.kind not in kinds:
                 raise ValueError(f"{key} is only for {' and '.join(kinds)}; remove it")
+        if self.kind != "allreduce" and self.algorithm in ("tree", "halving-doubling"):
+            raise ValueError(f"algorithm {self.algorithm} is only for allreduce; use ring or hierarchical")
+        if self.measured_ps and len(self.measured_ps) != len(self.sizes_bytes):
+            raise ValueError("measured has one time for each of sizes; make the two lists as long")
+        if self.largest_bytes and not any(each <= self.largest_bytes for each in self.sizes_bytes):
+            raise ValueError("up_to leaves none of sizes to run; raise it")
         return self
 
 
@@ -148,9 +166,16 @@ class Training(Ranked):
             raise ValueError("order names tensor, data and pipeline once each, the closest together first")
         if not self.forward_ps:
             raise ValueError("forward is a microbatch's compute time; give more than 0")
-        if self.data and self.data.sharded and self.data.algorithm not in (None, "ring"):
-            raise ValueError("sharded data goes round a ring; remove data.algorithm")
+        if self.data and self.data.sharded and self.data.algorithm in ("tree", "halving-doubling"):
+            raise ValueError("sharded data goes round rings; remove data.algorithm")
         return self
+
+
+class Trace(Ranked):
+    programs: Annotated[tuple[Program, ...], Field(min_length=1)]
+    groups: dict[str, tuple[RankSet, ...]] = Field(default_factory=dict)  # each is sets of ranks that do not overlap
+    eager: bool = False  # a send does not wait for its receive
+    scale: Annotated[Fraction, PlainValidator(lambda value: parse_scale(str(value)))] = Fraction(1)
 
 
 _MODELS: dict[str, type[Entry]] = {
@@ -159,6 +184,7 @@ _MODELS: dict[str, type[Entry]] = {
     "permutation": Permutation,
     **dict.fromkeys(COLLECTIVES, Collective),
     "training": Training,
+    "trace": Trace,
     "checkpoint": Checkpoint,
     "inference": Inference,
 }

@@ -2,36 +2,42 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from rocelab.spec.nccl import NcclSpec
 from rocelab.workload.graph import Graph
-from rocelab.workload.model import Built, Extent
+from rocelab.workload.model import Built, Extent, Gpu
 from rocelab.workload.nccl.operation import Operation
-from rocelab.workload.nccl.transport import Communicator
+from rocelab.workload.nccl.transport import Communicator, Layout
 
 
 @dataclass(frozen=True)
 class Benchmark:
     """Iterations follow each other rank by rank, and there is a barrier between two sizes."""
 
-    hosts: tuple[str, ...]
+    gpus: tuple[Gpu, ...]
     operations: tuple[Operation, ...]
     iterations: int = 1
+    is_sweep: bool = False
+    measured_us: Mapping[int, float] = field(default_factory=dict)  # by size, on real GPUs
 
     def extent(self, nccl: NcclSpec) -> Extent:
-        extents = [operation.extent(nccl, len(self.hosts)) for operation in self.operations]
+        layout = Layout(self.gpus)
+        extents = [operation.extent(nccl, layout) for operation in self.operations]
         return Extent(max(each.flows for each in extents), self.iterations * sum(each.messages for each in extents))
 
     def build(self, graph: Graph, begin_op: int, nccl: NcclSpec) -> Built:
-        group = Communicator(graph, nccl, self.hosts)
+        group = Communicator(graph, nccl, self.gpus)
         barriers = [begin_op]
         for operation in self.operations:
             last_ops = [barriers[-1]] * group.ranks
             for _ in range(self.iterations):
                 last_ops = [operation.build(group, rank, op) for rank, op in enumerate(last_ops)]
             barriers.append(graph.join(last_ops))
+
+        way = self.operations[0].way(nccl, group)
 
         def report() -> dict[str, Any]:
             sizes = [self._row(each, graph.span_us(*barriers[n : n + 2])) for n, each in enumerate(self.operations)]
@@ -40,18 +46,21 @@ class Benchmark:
                 key: round(sum(row[key] for row in sizes) / len(sizes), 6) if finished else None
                 for key in ("algbw_gbs", "busbw_gbs")
             }
-            root = first.root if first.kind in ("broadcast", "reduce") else None
-            details = {"algorithm": first.way(nccl), "ranks": list(self.hosts), "root": root}
-            return means | details | {"iterations": self.iterations, "sizes": sizes}
+            root = first.root if first.kind in ("broadcast", "reduce", "gather", "scatter") else None
+            details = {"algorithm": way, "ranks": [gpu.host for gpu in self.gpus], "root": root}
+            return means | details | {"iterations": self.iterations, "is_sweep": self.is_sweep, "sizes": sizes}
 
         return Built(barriers[-1], report)
 
     def _row(self, operation: Operation, total_us: float | None) -> dict[str, Any]:
         time_us = total_us and total_us / self.iterations
         algbw_gbs = time_us and operation.size_bytes / time_us / 1e3
+        factor, real_us = operation.bus_factor(len(self.gpus)), self.measured_us.get(operation.size_bytes)
         return {
             "size_bytes": operation.size_bytes,
             "time_us": time_us and round(time_us, 6),
             "algbw_gbs": algbw_gbs and round(algbw_gbs, 6),
-            "busbw_gbs": algbw_gbs and round(algbw_gbs * operation.bus_factor(len(self.hosts)), 6),
+            "busbw_gbs": algbw_gbs and round(algbw_gbs * factor, 6),
+            "measured_us": real_us,
+            "measured_busbw_gbs": real_us and round(operation.size_bytes / real_us / 1e3 * factor, 6),
         }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +14,7 @@ from rocelab.seeds import derive
 from rocelab.spec.nccl import NcclSpec
 from rocelab.spec.nic import NicSpec
 from rocelab.workload.graph import Graph
-from rocelab.workload.model import Workload
+from rocelab.workload.model import Gpu, Workload
 
 _PSN_MASK = _LAST_QPN = 0xFF_FFFF
 _FIRST_QPN = 0x100  # the lowest numbers are for management
@@ -39,6 +40,7 @@ class Loaded:
     begin_op: int
     end_op: int
     report: Callable[[], dict[str, Any]]
+    copied_bytes: int
 
 
 class Driver:
@@ -58,7 +60,9 @@ class Driver:
             graph = _OnFabric(self, workload)
             begin_op = self.engine.add_delay(workload.start_ps)
             built = workload.pattern.build(graph, begin_op, nccl.changed_by(workload.nccl))
-            loaded[workload.name] = Loaded(workload, list(graph.flows.values()), begin_op, built.end_op, built.report)
+            loaded[workload.name] = Loaded(
+                workload, list(graph.flows.values()), begin_op, built.end_op, built.report, graph.copied_bytes
+            )
         for entry in loaded.values():
             for name in entry.workload.after:
                 self.engine.add_dependency(entry.begin_op, loaded[name].end_op)
@@ -82,9 +86,14 @@ class _OnFabric(Graph):
         self.own = workload.nccl.nic_values if workload.nccl else {}  # in place of the NICs' values
         self.own |= {} if workload.dscp is None else {"dscp": workload.dscp}
         self.flows: dict[int, Flow] = {}
+        self.namesakes: Counter[tuple[str | int, ...]] = Counter()  # GPUs that share a NIC ask for the same pair
+        self.copied_bytes = 0
 
     def connect(self, source: str, target: str, *label: str | int, back_dscp: int | None = None) -> int:
         driver = self.driver
+        self.namesakes[(source, target, *label)] += 1
+        if (count := self.namesakes[(source, target, *label)]) > 1:
+            label = (*label, "again", count)
 
         def number(purpose: str) -> int:
             return derive(driver.seed, self.name, source, target, *label, purpose)
@@ -124,6 +133,14 @@ class _OnFabric(Graph):
         if flow in self.flows:
             self.flows[flow].size_bytes += size_bytes
         return self.engine.add_message(flow, size_bytes)
+
+    def copy(self, source: Gpu, target: Gpu, size_bytes: int) -> int:
+        fabric = self.driver.fabric
+        if not size_bytes:
+            return self.engine.add_delay(fabric.nvlink_latency_ps)
+        self.copied_bytes += size_bytes
+        time_ps = -(-size_bytes * 8_000_000 // fabric.nvlink_mbps)
+        return self.engine.add_copy(source.number, target.number, time_ps, fabric.nvlink_latency_ps)
 
 
 def udp_port(local_qpn: int, remote_qpn: int) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from rocelab.engine._core import Engine
+from rocelab.workload.model import Gpu
 
 
 class Graph:
@@ -25,6 +26,10 @@ class Graph:
         return 0
 
     def message(self, flow: int, size_bytes: int) -> int:
+        return self.engine.add_delay(0)
+
+    def copy(self, source: Gpu, target: Gpu, size_bytes: int) -> int:
+        """Inside a server. A size of 0 is a flag that the other GPU polls."""
         return self.engine.add_delay(0)
 
     def send(self, flow: int, size_bytes: int, after_op: int) -> int:

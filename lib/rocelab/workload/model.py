@@ -12,6 +12,13 @@ if TYPE_CHECKING:
     from rocelab.workload.graph import Graph
 
 
+class Gpu(NamedTuple):
+    number: int  # in the whole fabric
+    host: str  # its NIC
+    server: int
+    slot: int  # of that NIC in the server
+
+
 class Extent(NamedTuple):
     """Estimated without building anything, so that a workload past the limits is refused at once."""
 
@@ -40,6 +47,7 @@ class Workload:
     start_ps: int = 0
     after: tuple[str, ...] = ()
     nccl: NcclSpec | None = None  # laid over the config's
+    notes: tuple[str, ...] = ()
 
 
 def shares(total: int, parts: int) -> list[int]:

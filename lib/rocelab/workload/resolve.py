@@ -42,7 +42,9 @@ def resolve_workloads(
             problems.add(f"{where}: {error}")
             continue
         own = entry.nccl if isinstance(entry, Ranked) else None
-        workloads[name.lower()] = Workload(name, entry.kind, pattern, entry.dscp, entry.start_ps, after, own)
+        workloads[name.lower()] = Workload(
+            name, entry.kind, pattern, entry.dscp, entry.start_ps, after, own, (*entry.notes, *maker.notes)
+        )
         extents = [pattern.extent(nccl.changed_by(own)) for nccl in nccls]
         flows += max(extent.flows for extent in extents)
         messages += max(extent.messages for extent in extents)

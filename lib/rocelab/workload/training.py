@@ -14,10 +14,10 @@ from rocelab.engine._core import Engine
 from rocelab.spec.nccl import NcclSpec
 from rocelab.spec.workload import Training
 from rocelab.workload.graph import Graph
-from rocelab.workload.model import Built, Extent, shares
+from rocelab.workload.model import Built, Extent, Gpu, shares
 from rocelab.workload.nccl import p2p
 from rocelab.workload.nccl.operation import Operation
-from rocelab.workload.nccl.transport import Communicator
+from rocelab.workload.nccl.transport import Communicator, Layout
 
 NETWORK_MATTERS_SHARE = 0.05
 _NEVER_PS = 1 << 62
@@ -26,7 +26,7 @@ _NEVER_PS = 1 << 62
 @dataclass(frozen=True)
 class Job:
     spec: Training
-    hosts: tuple[str, ...]  # by rank
+    gpus: tuple[Gpu, ...]  # by rank
     slowness_permille: tuple[int, ...]
 
     @cached_property
@@ -35,7 +35,7 @@ class Job:
         spec = self.spec
         given = {"tensor": spec.tensor, "pipeline": spec.pipeline, "expert": spec.expert}
         widths = {kind: group.ranks if group else 1 for kind, group in given.items()}
-        return widths | {"data": len(self.hosts) // (widths["tensor"] * widths["pipeline"])}
+        return widths | {"data": len(self.gpus) // (widths["tensor"] * widths["pipeline"])}
 
     @property
     def backward_ps(self) -> int:
@@ -78,10 +78,11 @@ class Job:
         uses = [(kind, operation, passes * spec.layers * 2) for kind, operation in self.layer_operations.items()]
         uses += [("data", bucket, len(self.buckets) + len(self.gathers)) for bucket in self.buckets[:1]]
         uses += [("pipeline", Operation("sendrecv", spec.pipeline.size_bytes), passes)] if spec.pipeline else []
-        flows, messages = 0, len(self.hosts) * passes * spec.layers  # compute is as much to keep
+        flows, messages = 0, len(self.gpus) * passes * spec.layers  # compute is as much to keep
         for kind, operation, times in uses:
-            each, groups = operation.extent(nccl, self.widths[kind]), len(self.hosts) // self.widths[kind]
-            flows += groups * each.flows
+            layout = Layout([self.gpus[rank] for rank in self.members(kind, 0)])
+            each, groups = operation.extent(nccl, layout), len(self.gpus) // self.widths[kind]
+            flows += groups * each.flows * (len(layout.servers) > 1)
             messages += groups * each.messages * times
         return Extent(flows, messages * spec.steps)
 
@@ -90,7 +91,11 @@ class Job:
 
         def report() -> dict[str, Any]:
             steps_us = [graph.span_us(*span) for span in pairwise(marks)]
-            found: dict[str, Any] = {"groups": self.widths, "ranks": list(self.hosts), "steps_us": steps_us}
+            found: dict[str, Any] = {
+                "groups": self.widths,
+                "ranks": [gpu.host for gpu in self.gpus],
+                "steps_us": steps_us,
+            }
             found |= dict.fromkeys(("step_us", "ideal_step_us", "gpu_idle_share", "network_share", "network_is_limit"))
             if (time_ps := graph.span_ps(begin_op, marks[-1])) is None:
                 return found
@@ -98,7 +103,7 @@ class Job:
             return found | {
                 "step_us": round(time_ps / self.spec.steps / 1e6, 6),
                 "ideal_step_us": round(ideal_ps / self.spec.steps / 1e6, 6),
-                "gpu_idle_share": round(1 - computing / (len(self.hosts) * time_ps), 4),
+                "gpu_idle_share": round(1 - computing / (len(self.gpus) * time_ps), 4),
                 "network_share": round(1 - ideal_ps / time_ps, 4),
                 "network_is_limit": 1 - ideal_ps / time_ps >= NETWORK_MATTERS_SHARE,
             }
@@ -108,7 +113,7 @@ class Job:
     def _unrolled(self, graph: Graph, begin_op: int, nccl: NcclSpec) -> tuple[list[int], int]:
         """The begin and each step's end on the slowest rank; and the picoseconds that all ranks compute."""
         groups: dict[tuple[str, int], Communicator] = {}
-        ranks = [_Rank(self, graph, nccl, groups, number, begin_op) for number in range(len(self.hosts))]
+        ranks = [_Rank(self, graph, nccl, groups, number, begin_op) for number in range(len(self.gpus))]
         marks = [begin_op, *(graph.join([rank.step() for rank in ranks]) for _ in range(self.spec.steps))]
         return marks, sum(rank.computed_ps for rank in ranks)
 
@@ -136,7 +141,7 @@ class _Rank:
         for kind in job.widths:
             members = job.members(kind, number)
             if (kind, members[0]) not in groups:
-                groups[kind, members[0]] = Communicator(graph, nccl, [job.hosts[each] for each in members], kind)
+                groups[kind, members[0]] = Communicator(graph, nccl, [job.gpus[each] for each in members], kind)
             self.groups[kind] = groups[kind, members[0]], members.index(number)
         self.streams: dict[object, int] = {}  # the latest op of each, in this step
         self.due: deque[tuple[int, Operation]] = deque()  # buckets, each after so much more compute

@@ -76,7 +76,7 @@ class Deadlocks:
             return True
         for port in self.engine.ports:
             for queue in port.queues:
-                if queue.paused and queue.watchdog is not None and queue.watchdog.acts:
+                if queue.paused and queue.credits is None and queue.watchdog is not None and queue.watchdog.acts:
                     return True
         for flow in self.engine.flows:
             if flow.active() and not flow.queue.paused:

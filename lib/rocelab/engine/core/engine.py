@@ -28,13 +28,14 @@ from rocelab.engine.settings import (
 if not cython.compiled:
     from .buffer import Pool
     from .clock import Clock
+    from .credits import Credits
     from .deadlock import Deadlocks
     from .detours import Detours
     from .frames import bytes_of, read_frame, stamp
-    from .graph import Graph
+    from .graph import DELAY, GPU_BITS, Graph
     from .ledger import Ledger
     from .link import Node, Port
-    from .native import DATA, FOREIGN, NEVER, Packet, Ref, Refs, flag, i64, u64
+    from .native import ACK, FOREIGN, NEVER, Packet, Ref, Refs, flag, i64, u64
     from .nic import Nic
     from .packets import PacketPool
     from .pfc import PriorityGroup
@@ -93,8 +94,8 @@ class Engine:
 
     # Building.
 
-    def add_switch(self, hash_salt: u64) -> int:
-        self.nodes.append(Switch(self, hash_salt))
+    def add_switch(self, hash_salt: u64, seed: u64) -> int:
+        self.nodes.append(Switch(self, hash_salt, seed))
         return len(self.nodes) - 1
 
     def add_nic(self, ip: i64) -> int:
@@ -138,6 +139,17 @@ class Engine:
     def set_detours(self, node: i64, settings: DetourSettings) -> None:
         switch: Switch = cython.cast(Switch, self.nodes[node], typecheck=True)
         switch.detours = Detours(switch, settings)
+
+    def use_credits(self, port: i64, buffer_bytes: i64) -> None:
+        """Before any traffic: what this port would pause, it gives its peer credits for."""
+        near: Port = self.ports[port]
+        group: PriorityGroup
+        priority: i64
+        for group in near.groups:
+            for priority in range(8):
+                queue: Queue = near.peer.queue(near.peer.priority_to_queue[priority])
+                if (group.priorities_mask & near.peer.obeys_mask) >> priority & 1 and queue.credits is None:
+                    group.credits = queue.credits = Credits(queue, group, priority, buffer_bytes)
 
     def set_speed(self, port: i64, speed_mbps: i64) -> None:
         near: Port = self.ports[port]
@@ -188,7 +200,12 @@ class Engine:
     def add_delay(self, delay_ps: i64) -> int:
         if delay_ps < 0:
             raise ValueError("a delay cannot be negative")
-        return self.graph.add(-1, delay_ps)
+        return self.graph.add(DELAY, delay_ps)
+
+    def add_copy(self, source_gpu: i64, target_gpu: i64, time_ps: i64, latency_ps: i64) -> int:
+        """It takes that time of the one's way out and of the other's way in. The latency is that of all copies."""
+        self.graph.copy_latency_ps = latency_ps
+        return self.graph.add(DELAY - 1 - (source_gpu << GPU_BITS | target_gpu), time_ps)
 
     def add_dependency(self, op: i64, before: i64, on_delivery: flag = False) -> None:
         """`op` waits until `before` is acknowledged, or only until its receiver has it."""
@@ -287,13 +304,14 @@ class Engine:
         return (None if start_ps == NEVER else start_ps, None if end_ps == NEVER else end_ps)
 
     def path(self, flow: i64) -> list[int]:
-        """The ports by which the flow's data would leave each node, under the present routes."""
+        """The ports by which the flow's data would leave each node, hashed under the present routes."""
         pair: QueuePair = self.flows[flow]
-        probe: Packet = self.ledger.pool.take(DATA, 0)
+        probe: Packet = self.ledger.pool.take(ACK, 0)  # which no balancer draws lots for
         pair.address(probe, pair.source, pair.target)
         port: Port = pair.source.port
         ports = [port.number]
         while isinstance(port.peer.node, Switch) and len(ports) < probe.ttl:
+            probe.in_port = port.peer.number
             index: i64 = cython.cast(Switch, port.peer.node).routes.port_for(probe)
             if index < 0:
                 break

@@ -4,42 +4,87 @@ from collections.abc import Iterable
 
 import cython
 
-from rocelab.engine.settings import Route
+from rocelab.engine.settings import BalancingSettings, Route
 
 if not cython.compiled:
-    from .native import IntMap, Ints, Packet, i64, u64
+    from .link import Port
+    from .native import DATA, IntMap, Ints, Packet, i64, u64
     from .randomness import mix
+    from .switch import Switch
 
 NO_PORT = cython.declare(i64, -2)
 
 
 @cython.cclass
 class Balancer:
-    """Picks one of `count` equal-cost next hops."""
+    """Picks one of equal-cost next hops: this one by a hash of header fields, so that a flow keeps its path."""
+
+    switch: Switch
+    salt: u64
+    address_mask: u64
+    transport_mask: u64
+    in_port_mask: u64
+
+    def __init__(self, switch: Switch, settings: BalancingSettings) -> None:
+        self.switch = switch
+        self.salt = switch.salt if settings.salt is None else settings.salt
+        addresses = {"SRC_IP": 0xFFFF_FFFF_0000_0000, "DST_IP": 0xFFFF_FFFF}
+        transport = {"L4_SRC_PORT": 0xFF_FF00_0000, "L4_DST_PORT": 0xFF_FF00, "IP_PROTOCOL": 0xFF}
+        self.address_mask = sum([addresses.get(field, 0) for field in settings.fields])
+        self.transport_mask = sum([transport.get(field, 0) for field in settings.fields])
+        self.in_port_mask = 0xFF_FFFF if "IN_PORT" in settings.fields else 0
 
     @cython.cfunc
-    def choose(self, packet: Packet, count: i64) -> i64:
-        raise NotImplementedError
+    def choose(self, packet: Packet, first: i64, count: i64) -> i64:
+        """A position among the `count` ports that begin at `first` in the route table's groups."""
+        addresses: u64 = packet.source_ip
+        transport: u64 = packet.ports
+        in_port: u64 = packet.in_port
+        addresses = (addresses << 32 | packet.target_ip) & self.address_mask
+        transport = (transport << 8 | packet.protocol) & self.transport_mask | (in_port & self.in_port_mask) << 40
+        digest: i64 = mix(mix(self.salt ^ addresses) + transport) >> 1
+        return digest % count
 
 
 @cython.final
 @cython.cclass
-class Ecmp(Balancer):
-    """Hashes the 5-tuple. Each switch has its own salt, or every tier would choose alike."""
-
-    salt: u64
-
-    def __init__(self, salt: u64) -> None:
-        self.salt = salt
+class Spray(Balancer):
+    """Each RoCE data packet at random. Other packets are hashed, as their receivers expect order."""
 
     @cython.cfunc
-    def choose(self, packet: Packet, count: i64) -> i64:
-        addresses: u64 = packet.source_ip
-        transport: u64 = packet.ports
-        digest: i64 = (
-            mix(mix(self.salt ^ (addresses << 32 | packet.target_ip)) + (transport << 8 | packet.protocol)) >> 1
-        )
-        return digest % count
+    def choose(self, packet: Packet, first: i64, count: i64) -> i64:
+        return self.switch.stream.below(count) if packet.kind == DATA else Balancer.choose(self, packet, first, count)
+
+
+@cython.final
+@cython.cclass
+class Adaptive(Balancer):
+    """Each RoCE data packet to the port here with the least waiting, looking from a random one on."""
+
+    @cython.cfunc
+    def choose(self, packet: Packet, first: i64, count: i64) -> i64:
+        if packet.kind != DATA:
+            return Balancer.choose(self, packet, first, count)
+        start: i64 = self.switch.stream.below(count)
+        best: i64 = start
+        least_ps: i64 = -1
+        step: i64
+        for step in range(count):
+            position: i64 = (start + step) % count
+            port: Port = self.switch.ports[self.switch.routes.groups[first + position]]
+            wait_ps: i64 = port.time_ps(port.queued_bytes()) + max(port.busy_until_ps - port.clock.now_ps, 0)
+            if port.up and (least_ps < 0 or wait_ps < least_ps):
+                best, least_ps = position, wait_ps
+                if wait_ps == 0:
+                    break
+        return best
+
+
+@cython.cfunc
+def balancer_for(switch: Switch, settings: BalancingSettings) -> Balancer:
+    if settings.policy == "spray":
+        return Spray(switch, settings)
+    return Adaptive(switch, settings) if settings.policy == "adaptive" else Balancer(switch, settings)
 
 
 @cython.final
@@ -49,9 +94,6 @@ class RouteTable:
     lengths: Ints  # longest first
     group_at: IntMap  # by prefix; an offset into `groups`
     groups: Ints  # each group is its size, then its ports
-
-    def __init__(self, balancer: Balancer) -> None:
-        self.balancer = balancer
 
     @cython.cfunc
     def replace(self, routes: Iterable[Route]) -> None:
@@ -87,5 +129,5 @@ class RouteTable:
                 count: i64 = self.groups[offset]
                 if count == 0:
                     return NO_PORT
-                return self.groups[offset + 1 + (self.balancer.choose(packet, count) if count > 1 else 0)]
+                return self.groups[offset + 1 + (self.balancer.choose(packet, offset + 1, count) if count > 1 else 0)]
         return NO_PORT

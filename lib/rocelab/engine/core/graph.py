@@ -1,12 +1,15 @@
-"""A workload as a dependency graph. An op is a message on a queue pair, or a delay."""
+"""A workload as a dependency graph. An op is a message on a queue pair, a copy between two GPUs, or a delay."""
 
 import cython
 
 if not cython.compiled:
     from .clock import Actor
     from .engine import Engine
-    from .native import NEVER, Edge, Edges, Op, Ops, Packet, flag, i64
+    from .native import NEVER, Edge, Edges, IntMap, Op, Ops, Packet, flag, i64
     from .queue_pair import QueuePair
+
+DELAY = cython.declare(i64, -1)  # in place of an op's flow. Anything below it encodes the two GPUs of a copy
+GPU_BITS = cython.declare(i64, 24)
 
 
 @cython.final
@@ -15,6 +18,8 @@ class Graph(Actor):
     engine: Engine
     ops: Ops
     edges: Edges
+    copy_latency_ps: i64
+    copying_until_ps: IntMap  # by 2n for what GPU n sends, and 2n + 1 for what it receives
     released: i64  # ops that `start` has seen
     running_delays: i64
     active_flows: i64
@@ -64,7 +69,21 @@ class Graph(Actor):
         # Through the clock, so that neither a long chain nor a half-handled packet is on the stack.
         self.ops[op].start_ps = self.engine.clock.now_ps
         self.running_delays += 1
-        self.engine.clock.schedule(self.ops[op].amount if self.ops[op].flow < 0 else 0, self, op, cython.NULL)
+        flow: i64 = self.ops[op].flow
+        wait_ps: i64 = self.ops[op].amount if flow < 0 else 0
+        if flow < DELAY:
+            gpus: i64 = DELAY - 1 - flow
+            sent_ps: i64 = self.take_turn(2 * (gpus >> GPU_BITS), wait_ps)
+            received_ps: i64 = self.take_turn(2 * (gpus & (1 << GPU_BITS) - 1) + 1, wait_ps)
+            wait_ps = max(sent_ps, received_ps) + self.copy_latency_ps
+        self.engine.clock.schedule(wait_ps, self, op, cython.NULL)
+
+    @cython.cfunc
+    def take_turn(self, way: i64, time_ps: i64) -> i64:
+        """How long from now until a copy has had its time on one direction of a GPU's interconnect."""
+        now_ps: i64 = self.engine.clock.now_ps
+        self.copying_until_ps[way] = min(max(self.copying_until_ps[way], now_ps) + time_ps, NEVER >> 1)
+        return self.copying_until_ps[way] - now_ps
 
     @cython.cfunc
     def fire(self, code: i64, packet: Packet) -> None:

@@ -4,9 +4,11 @@ import cython
 
 if not cython.compiled:
     from .clock import Clock
+    from .credits import return_credits
     from .link import Port
-    from .native import IntMap, Packet, SortedIntMap, flag, i64, u64
+    from .native import LINK_DOWN, NO_ROUTE, TTL_EXPIRED, WIRE, IntMap, Packet, SortedIntMap, flag, i64, u64
     from .packets import PacketPool
+    from .queue_pair import QueuePair
     from .randomness import mix
 
 
@@ -40,6 +42,7 @@ class Ledger:
     @cython.cfunc
     def deliver(self, packet: Packet) -> None:
         self.delivered += 1
+        return_credits(packet)
         identity: u64 = packet.flow + 1
         identity = ((identity << 24 | packet.psn) << 3 | packet.kind) << 8 | packet.dscp << 2 | packet.ecn
         self.trace_hash = mix(mix(self.trace_hash + self.clock.now_ps) + identity)
@@ -52,5 +55,9 @@ class Ledger:
             self.first_drop_ps[place] = self.clock.now_ps
         self.drops_by_place[place] += 1
         self.drops_by_flow[packet.flow] += 1
+        if packet.flow >= 0 and reason in (LINK_DOWN, WIRE, NO_ROUTE, TTL_EXPIRED):
+            flow: QueuePair = cython.cast(QueuePair, port.engine.flow_refs[packet.flow])
+            flow.note_loss(port.number >> 1 if reason in (LINK_DOWN, WIRE) else -1)
         self.dropped += 1
+        return_credits(packet)
         self.pool.give_back(packet)

@@ -240,6 +240,8 @@ class Port(Actor):
             queue.tx_bytes += packet.length_bytes
             queue.last_tx_ps = self.clock.now_ps
             packet.sent_by = cython.cast(Ref, queue)
+            if queue.credits is not None:
+                queue.credits.spend(packet)
             self.node.ledger.travelling += 1
             self.node.ledger.last_move_ps = self.clock.now_ps
         frame_ps: i64 = self.time_ps(packet.length_bytes + GAP_BYTES)
@@ -304,7 +306,7 @@ class Port(Actor):
         self.up = up
         if up:
             for group in self.groups:
-                if group.announced_mask:  # the peer forgot the pause when the link went down
+                if group.announced_mask and group.credits is None:  # the peer forgot the pause when the link went down
                     group.send_xoff()
         else:
             for queue in self.queues:

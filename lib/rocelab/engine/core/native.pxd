@@ -53,7 +53,7 @@ cdef enum:  # drop reasons, in the order of records.DROP_REASONS
     HEADROOM_FULL, INGRESS_LIMIT, EGRESS_LIMIT, BUFFER_FULL, WRED, WATCHDOG, NO_ROUTE, TTL_EXPIRED, MTU, LINK_DOWN, WIRE
 
 cdef enum:  # what an event asks of its actor
-    ARRIVE, WAKE, PIPELINE, OBEY_PAUSE, EXPIRE, DRAIN, PACE, REORDER
+    ARRIVE, WAKE, PIPELINE, OBEY_PAUSE, EXPIRE, DRAIN, PACE
 
 cdef enum:
     GAP_BYTES = 20  # preamble and inter-frame gap
@@ -79,6 +79,7 @@ cdef cppclass PacketData:
     int ecn
     int ttl
     int via
+    int in_port
     int psn
     int opcode
     int payload_bytes
@@ -93,6 +94,7 @@ cdef cppclass PacketData:
     i64 target_ip
     Ref group
     Ref sent_by
+    Ref credits
     unsigned short quanta[8]
     string frame
 

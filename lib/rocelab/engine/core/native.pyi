@@ -41,7 +41,6 @@ OBEY_PAUSE: int
 EXPIRE: int
 DRAIN: int
 PACE: int
-REORDER: int
 GAP_BYTES: int
 FCS_BYTES: int
 ETHERNET_BYTES: int
@@ -117,6 +116,7 @@ class Packet:
     ecn: int
     ttl: int
     via: int
+    in_port: int
     psn: int
     opcode: int
     payload_bytes: int
@@ -131,6 +131,7 @@ class Packet:
     target_ip: int
     group: Ref
     sent_by: Ref
+    credits: Ref
     quanta: list[int]
     frame: Buffer
 

@@ -82,7 +82,8 @@ class Nic(Node):
     ack_every_packets: i64
     ack_timeout_ps: i64
     retry_count: i64
-    reorder_ps: i64  # how long it waits for a gap to fill; 0 takes packets only in order
+    repeats_selectively: flag
+    reorder_ps: i64
     cnp_gap_ps: i64
     cnp_dscp: i64
     cnp_priority: i64
@@ -114,6 +115,7 @@ class Nic(Node):
         self.ack_every_packets = settings.ack_every_packets
         self.ack_timeout_ps = settings.ack_timeout_ps or NEVER
         self.retry_count = settings.retry_count
+        self.repeats_selectively = settings.repeats_selectively
         self.reorder_ps = settings.reorder_ps
         self.receive_mbps = -1 if settings.receive_mbps is None else settings.receive_mbps
         self.drain_next()

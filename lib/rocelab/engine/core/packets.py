@@ -25,6 +25,7 @@ class PacketPool:
         packet.flow = -1
         packet.psn = 0
         packet.via = 0
+        packet.credits = cython.NULL
         packet.ack_request = False
         packet.altered = False
         packet.frame.clear()

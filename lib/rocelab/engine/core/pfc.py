@@ -7,6 +7,7 @@ from rocelab.engine.settings import PortSettings
 if not cython.compiled:
     from .buffer import Account
     from .clock import Actor, Timer
+    from .credits import Credits
     from .link import Port
     from .native import EXPIRE, HEADROOM_FULL, INGRESS_LIMIT, MAX_QUANTA, NEVER, Ints, Packet, flag, i64
     from .packets import fifo_push
@@ -25,6 +26,7 @@ class PriorityGroup(Actor):
     account: Account
     priorities_mask: i64  # what it pauses; 0 makes it lossy
     announced_mask: i64  # what it has paused
+    credits: Credits | None  # then it sends no pauses
     storms: flag  # it pauses whatever it holds
     xon_bytes: i64
     xon_offset_bytes: i64  # negative: none
@@ -54,9 +56,11 @@ class PriorityGroup(Actor):
     @cython.cfunc
     def admit(self, size_bytes: i64, queue_number: i64) -> i64:
         """Charge a packet bound for that queue. Returns ADMITTED, or the reason to drop it."""
-        if self.account.fits(size_bytes):
+        if self.credits is not None or self.account.fits(size_bytes):
             self.account.charge(size_bytes)
             self.note_held(queue_number, size_bytes)
+            if self.credits is not None:
+                self.credits.review()
             return ADMITTED
         if not self.priorities_mask:
             return INGRESS_LIMIT
@@ -94,7 +98,7 @@ class PriorityGroup(Actor):
 
     @cython.cfunc
     def may_resume(self) -> flag:
-        if self.storms or self.account.headroom_used_bytes:
+        if self.storms or self.credits is not None or self.account.headroom_used_bytes:
             return False
         level_bytes: i64 = self.xon_bytes
         if self.xon_offset_bytes >= 0:
@@ -146,7 +150,10 @@ class PriorityGroup(Actor):
     @cython.cfunc
     def fire(self, code: i64, packet: Packet) -> None:
         """Half of the pause has run: renew it, unless the limit has risen meanwhile."""
-        if self.priorities_mask != self.announced_mask or self.may_resume():
+        if self.credits is not None:
+            self.refresh_timer.set(self.port.clock.now_ps + self.refresh_ps())
+            self.port.engine.deadlocks.inspect(self)
+        elif self.priorities_mask != self.announced_mask or self.may_resume():
             self.send_xon()
         else:
             self.send_xoff()

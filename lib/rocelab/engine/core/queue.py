@@ -6,6 +6,7 @@ if not cython.compiled:
     from .blocking import Blocking
     from .buffer import Account
     from .clock import Actor, Timer
+    from .credits import Credits
     from .ecn import Wred
     from .link import Port
     from .native import DATA, EXPIRE, NEVER, Fifo, IntMap, Packet, flag, i64
@@ -25,6 +26,7 @@ class Queue(Actor):
     account: Account
     wred: Wred
     watchdog: Watchdog | None
+    credits: Credits | None
     tx_packets: i64
     tx_bytes: i64
     ecn_marks: i64

@@ -1,4 +1,4 @@
-"""A reliable connection carrying RDMA WRITEs: the requester and the responder, with go-back-N.
+"""A reliable connection carrying RDMA WRITEs: the requester and the responder, with go-back-N or selective repeat.
 
 Packets are numbered from zero here; on the wire they carry a 24-bit PSN that wraps.
 """
@@ -11,6 +11,7 @@ if not cython.compiled:
     from .blocking import Blocking
     from .clock import Actor, Timer
     from .congestion import RateControl
+    from .gaps import Gaps
     from .native import (
         ACK,
         ACK_BYTES,
@@ -25,15 +26,16 @@ if not cython.compiled:
         NEVER,
         NOT_ECT,
         PSN_MASK,
-        REORDER,
         RETH_BYTES,
         ROCE_BYTES,
         ROCE_PORT,
-        IntMap,
+        IntPair,
         Ints,
         Message,
         Messages,
         Packet,
+        PairHeap,
+        SortedIntMap,
         flag,
         i64,
     )
@@ -46,6 +48,8 @@ WRITE_MIDDLE = cython.declare(i64, 0x07)
 WRITE_LAST = cython.declare(i64, 0x08)
 WRITE_ONLY = cython.declare(i64, 0x0A)
 STALL_PS = cython.declare(i64, 10**9)  # this long with no ACK is a stall, as is any loss
+LOSS_SLOT_PS = cython.declare(i64, 10**7)
+LINK_BITS = cython.declare(i64, 20)
 MAX_MESSAGE_BYTES = cython.declare(i64, 1 << 30)
 MAX_UNACKNOWLEDGED = cython.declare(i64, (1 << 23) - 1)  # half the PSN space
 
@@ -74,6 +78,7 @@ class QueuePair(Actor):
     requested: i64  # one past the latest packet that asked for an ACK
     sending: i64  # the message that holds `next`
     completed: i64  # messages acknowledged
+    missing: PairHeap  # the negated numbers that selective repeat has yet to send again
     ack_timer: Timer
     ack_timeout_ps: i64  # negative: the NIC's
     retry_count: i64
@@ -81,6 +86,7 @@ class QueuePair(Actor):
     progress_ps: i64
     went_back: flag  # since then
     stalls: Ints  # start and end of each
+    losses_ps: SortedIntMap  # the latest in each slot of time and place, of those that a fault can cause
     listed: flag  # in its NIC's heap
     counted_waiting: flag
     last_send_ps: i64
@@ -90,8 +96,7 @@ class QueuePair(Actor):
 
     expected: i64
     received: i64  # messages
-    early: IntMap  # by number, the payload of packets that are ahead of a gap
-    reorder_timer: Timer
+    gaps: Gaps | None  # None goes back N
     nak_sent: flag
     next_cnp_ps: i64
 
@@ -124,7 +129,7 @@ class QueuePair(Actor):
         self.blocking = Blocking()
         self.control = source.new_rate_control()
         self.ack_timer = Timer(source.clock, self, EXPIRE)
-        self.reorder_timer = Timer(source.clock, self, REORDER)
+        self.gaps = Gaps(self) if source.repeats_selectively and target.repeats_selectively else None
         self.ack_timeout_ps = -1 if settings.ack_timeout_ps is None else settings.ack_timeout_ps or NEVER
         self.retry_count = -1 if settings.retry_count is None else settings.retry_count
         self.start_ps = NEVER
@@ -137,7 +142,9 @@ class QueuePair(Actor):
 
     @cython.cfunc
     def has_data(self) -> flag:
-        return self.failed_ps == NEVER and self.next < min(self.posted, self.acknowledged + MAX_UNACKNOWLEDGED)
+        return self.failed_ps == NEVER and (
+            self.next < min(self.posted, self.acknowledged + MAX_UNACKNOWLEDGED) or not self.missing.empty()
+        )
 
     @cython.cfunc
     def post(self, size_bytes: i64, op: i64) -> None:
@@ -182,16 +189,24 @@ class QueuePair(Actor):
 
     @cython.cfunc
     def next_packet(self) -> Packet:
-        message: Message = self.messages[self.sending]
-        position: i64 = self.next - message.first
-        last: flag = self.next + 1 == message.end
+        number: i64 = self.next
+        index: i64 = self.sending
+        is_asked_for: flag = not self.missing.empty()
+        if is_asked_for:
+            number, index = -self.missing.top().first, self.completed
+            self.forget_missing(number + 1)
+            while self.messages[index].end <= number:
+                index += 1
+        message: Message = self.messages[index]
+        position: i64 = number - message.first
+        last: flag = number + 1 == message.end
         payload_bytes: i64 = min(self.mtu_bytes, message.size_bytes - position * self.mtu_bytes)
         length_bytes: i64 = ROCE_BYTES + (0 if position else RETH_BYTES) + (payload_bytes + 3) // 4 * 4
         packet: Packet = self.new_packet(DATA, length_bytes, self.source, self.target)
-        packet.psn = (self.first_psn + self.next) & PSN_MASK
+        packet.psn = (self.first_psn + number) & PSN_MASK
         packet.payload_bytes = payload_bytes
-        packet.message = self.sending
-        resent_first: flag = self.next == self.acknowledged and self.next < self.highest
+        packet.message = index
+        resent_first: flag = number == self.acknowledged and number < self.highest
         packet.ack_request = last or resent_first or (position + 1) % self.source.ack_every_packets == 0
         if position:
             packet.opcode = WRITE_LAST if last else WRITE_MIDDLE
@@ -200,13 +215,14 @@ class QueuePair(Actor):
 
         now_ps: i64 = self.source.clock.now_ps
         self.packets += 1
-        self.retransmits += self.next < self.highest
-        self.next += 1
-        self.highest = max(self.highest, self.next)
-        self.sending += last
+        self.retransmits += number < self.highest
+        if not is_asked_for:
+            self.next += 1
+            self.highest = max(self.highest, self.next)
+            self.sending += last
         self.last_activity_ps = now_ps
         if packet.ack_request:
-            self.requested = self.next
+            self.requested = max(self.requested, number + 1) if is_asked_for else self.next
             if self.ack_timer.deadline_ps == NEVER:
                 self.restart_timer()
         self.last_send_ps = now_ps
@@ -235,19 +251,39 @@ class QueuePair(Actor):
                 self.rp_cnp_ignored += 1
         elif self.active():
             number: i64 = self.number_of(packet.psn, self.acknowledged)
-            self.acknowledge(number + 1 if packet.kind == ACK else number)
-            if packet.kind == NAK:
-                self.packet_seq_err += 1
-                if number == self.acknowledged:
-                    self.went_back = True
-                    self.go_back()
+            if packet.kind == ACK:
+                self.acknowledge(number + 1)
+            else:
+                self.on_nak(number)
             self.source.offer(self)
+
+    @cython.cfunc
+    def on_nak(self, number: i64) -> None:
+        self.packet_seq_err += 1
+        if self.gaps is None:
+            self.acknowledge(number)
+            if number == self.acknowledged:
+                self.went_back = True
+                self.go_back()
+        elif self.acknowledged <= number < self.next:
+            entry: IntPair
+            entry.first = -number
+            entry.second = 0
+            self.missing.push(entry)
+            self.went_back = True
+
+    @cython.cfunc
+    @cython.inline
+    def forget_missing(self, end: i64) -> None:
+        while not self.missing.empty() and -self.missing.top().first < end:
+            self.missing.pop()
 
     @cython.cfunc
     def acknowledge(self, count: i64) -> None:
         if count <= self.acknowledged:
             return
         self.acknowledged = count
+        self.forget_missing(count)
         self.retries = 0
         self.note_progress()
         self.last_activity_ps = self.source.clock.now_ps
@@ -276,16 +312,20 @@ class QueuePair(Actor):
         self.progress_ps = now_ps
 
     @cython.cfunc
+    def note_loss(self, link: i64) -> None:
+        """`link` is -1 for want of a route."""
+        now_ps: i64 = self.source.clock.now_ps
+        self.losses_ps[now_ps // LOSS_SLOT_PS << LINK_BITS | link + 1] = now_ps
+
+    @cython.cfunc
     def go_back(self) -> None:
         self.next = self.acknowledged
         self.sending = self.completed
+        self.forget_missing(NEVER)
 
     @cython.cfunc
     def fire(self, code: i64, packet: Packet) -> None:
-        """The ACK timeout, or the end of the receiver's patience with a gap."""
-        if code == REORDER:
-            self.report_gap()
-            return
+        """The ACK timeout. With selective repeat too, it sends all again that is not acknowledged."""
         now_ps: i64 = self.source.clock.now_ps
         self.timeout_wait_ps += now_ps - self.last_activity_ps
         self.last_activity_ps = now_ps
@@ -321,23 +361,20 @@ class QueuePair(Actor):
         number: i64 = self.number_of(packet.psn, self.expected)
         if number > self.expected:
             self.out_of_sequence += 1
-            if not self.target.reorder_ps:
-                self.report_gap()
-                return
-            self.early[number] = packet.payload_bytes
-            if self.reorder_timer.deadline_ps == NEVER:
-                self.reorder_timer.set(self.target.clock.now_ps + self.target.reorder_ps)
+            if self.gaps is not None:
+                self.gaps.keep(number, packet.payload_bytes)
+            elif not self.nak_sent:
+                self.nak_sent = True
+                self.respond(NAK, self.expected)
             return
-        fills_gap: flag = number == self.expected and not self.early.empty()
+        fills_gap: flag = False
         if number < self.expected:
             self.duplicate_request += 1
         else:
             self.take(packet.payload_bytes)
-        if fills_gap:
-            while self.early.count(self.expected):
-                self.take(self.early[self.expected])
-                self.early.erase(self.expected - 1)
-            self.reorder_timer.set(NEVER if self.early.empty() else self.target.clock.now_ps + self.target.reorder_ps)
+            if self.gaps is not None and not self.gaps.early.empty():
+                fills_gap = True
+                self.gaps.fill()
         if packet.ack_request or fills_gap:
             self.respond(ACK, self.expected - 1)
 
@@ -350,12 +387,6 @@ class QueuePair(Actor):
         if self.expected == self.messages[self.received].end:
             self.received += 1
             self.source.engine.graph.deliver(self.messages[self.received - 1].op)
-
-    @cython.cfunc
-    def report_gap(self) -> None:
-        if not self.nak_sent:
-            self.nak_sent = True
-            self.respond(NAK, self.expected)
 
     @cython.cfunc
     def respond(self, kind: i64, number: i64) -> None:

@@ -21,7 +21,7 @@ if not cython.compiled:
     from .nic import Nic
     from .packets import fifo_length
     from .queue import Queue
-    from .queue_pair import QueuePair
+    from .queue_pair import LINK_BITS, QueuePair
     from .spreading import Branch
 
 
@@ -115,6 +115,7 @@ def read_flow(flow: QueuePair) -> FlowRecord:
         lowest_rate_bps=flow.control.lowest_bps,
         crossed=tuple(crossed),
         stalls=tuple(zip(moments_ps[::2], moments_ps[1::2], strict=True)),
+        losses=tuple([(entry.second, (entry.first & (1 << LINK_BITS) - 1) - 1) for entry in flow.losses_ps]),
         stalled_since_ps=flow.progress_ps if flow.acknowledged < flow.posted else None,
         blocked_ps={
             frozenset([divmod(root, 8) for root in roots]): time_ps

@@ -5,9 +5,10 @@ import cython
 from rocelab.engine.settings import SwitchSettings
 
 if not cython.compiled:
+    from .credits import return_credits
     from .detours import Detours
     from .engine import Engine
-    from .forwarding import NO_PORT, Ecmp, RouteTable
+    from .forwarding import NO_PORT, RouteTable, balancer_for
     from .link import Node, Port
     from .native import (
         BUFFER_FULL,
@@ -30,6 +31,7 @@ if not cython.compiled:
     )
     from .pfc import ADMITTED, PriorityGroup
     from .queue import Queue
+    from .randomness import Stream
 
 
 @cython.final
@@ -37,19 +39,24 @@ if not cython.compiled:
 class Switch(Node):
     routes: RouteTable
     detours: Detours | None
+    salt: u64
+    stream: Stream
     cell_bytes: i64
     buffer_bytes: i64
     held_bytes: i64
 
-    def __init__(self, engine: Engine, salt: u64) -> None:
+    def __init__(self, engine: Engine, salt: u64, seed: u64) -> None:
         super().__init__(engine)
-        self.routes = RouteTable(Ecmp(salt))
+        self.routes = RouteTable()
+        self.salt = salt
+        self.stream = Stream(seed)
 
     @cython.cfunc
     def configure(self, settings: SwitchSettings) -> None:
         self.cell_bytes = settings.cell_bytes
         self.buffer_bytes = settings.buffer_bytes
         self.latency_ps = settings.latency_ps
+        self.routes.balancer = balancer_for(self, settings.balancing)
         self.configure_pools(settings.pools)
         port: Port
         for port, port_settings in zip(self.ports, settings.ports, strict=True):
@@ -59,6 +66,7 @@ class Switch(Node):
     def receive(self, port: Port, packet: Packet) -> None:
         traffic_class: i64 = port.dscp_to_class[packet.dscp]
         group: PriorityGroup = port.group(port.class_to_group[traffic_class])
+        packet.in_port = port.number
         index: i64 = self.routes.port_for(packet) if self.detours is None else self.detours.port_for(port, packet)
         if index == TO_CPU:
             self.engine.hand_over(port, packet)
@@ -152,6 +160,7 @@ class Switch(Node):
     @cython.cfunc
     def take(self, queue: Queue) -> Packet:
         packet: Packet = queue.pop()
+        return_credits(packet)
         self.held_bytes -= packet.cell_bytes
         queue.account.release(packet.cell_bytes)
         cython.cast(PriorityGroup, packet.group).release(packet.cell_bytes, queue.number)

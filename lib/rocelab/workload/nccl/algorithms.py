@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from rocelab.spec.nccl import NcclSpec
 from rocelab.workload.model import Extent, shares
-from rocelab.workload.nccl.transport import SLOTS, Communicator, Lane, pieces
+from rocelab.workload.nccl.transport import SLOTS, Communicator, Lane, Layout, pieces
 
 _CHANNEL_WORTH_BYTES = 32 << 10  # NCCL leaves out channels that would get less
 _RING_SLICE_SLOTS = 2  # and two slices make a chunk
@@ -34,18 +34,25 @@ def _ring_slices(nccl: NcclSpec, chunk_bytes: int) -> list[int]:
     return pieces(chunk_bytes, max(-(-chunk_bytes // 2), _ring_slice_bytes(nccl) // 32))
 
 
+def _neighbours(group: Communicator, rank: int, channel: int) -> tuple[int, int, int]:
+    """Its position in that channel's ring, and the ranks before and after it."""
+    order, positions = group.ring(channel)
+    return positions[rank], order[positions[rank] - 1], order[(positions[rank] + 1) % group.ranks]
+
+
 def ring(group: Communicator, rank: int, size_bytes: int, start_op: int, laps: int) -> int:
     """One lap gathers or scatters, and an all-reduce takes two. A rank passes on each slice as it arrives."""
     ranks, hops = group.ranks, laps * (group.ranks - 1)
     ends = []
     for channel, portion_bytes in enumerate(_portions(group.nccl, size_bytes)):
         lane = Lane(group.graph, start_op, SLOTS // _RING_SLICE_SLOTS)
+        position, before, after = _neighbours(group, rank, channel)
         for round_bytes in pieces(portion_bytes, ranks * 2 * _ring_slice_bytes(group.nccl)):
             chunk_bytes, longer = divmod(round_bytes, ranks)
             for step in range(hops + 1):
-                for slice_bytes in _ring_slices(group.nccl, chunk_bytes + ((rank - step) % ranks < longer)):
-                    sources = [group.connection(rank - 1, rank, channel)] if step else []
-                    lane.step(slice_bytes, sources, [group.connection(rank, rank + 1, channel)] if step < hops else [])
+                for slice_bytes in _ring_slices(group.nccl, chunk_bytes + ((position - step) % ranks < longer)):
+                    sources = [group.connection(before, rank, channel)] if step else []
+                    lane.step(slice_bytes, sources, [group.connection(rank, after, channel)] if step < hops else [])
         ends.append(lane.end())
     return group.graph.join(ends)
 
@@ -57,14 +64,15 @@ def ring_extent(nccl: NcclSpec, ranks: int, size_bytes: int, laps: int) -> Exten
     return Extent(ranks * len(portions), ranks * len(portions) * laps * (ranks - 1) * slices)
 
 
-def chain(group: Communicator, rank: int, size_bytes: int, start_op: int, first: int) -> int:
-    """Once round the ring from `first`: a broadcast's root, or the rank after a reduce's."""
-    position = (rank - first) % group.ranks
+def chain(group: Communicator, rank: int, size_bytes: int, start_op: int, root: int, ends_there: bool) -> int:
+    """Once round the ring, from a broadcast's root or to a reduce's."""
     ends = []
     for channel, portion_bytes in enumerate(_portions(group.nccl, size_bytes)):
         lane = Lane(group.graph, start_op)
-        sources = [group.connection(rank - 1, rank, channel)] if position else []
-        targets = [group.connection(rank, rank + 1, channel)] if position < group.ranks - 1 else []
+        position, before, after = _neighbours(group, rank, channel)
+        position = (position - group.ring(channel)[1][root] - ends_there) % group.ranks
+        sources = [group.connection(before, rank, channel)] if position else []
+        targets = [group.connection(rank, after, channel)] if position < group.ranks - 1 else []
         for slice_bytes in pieces(portion_bytes, _slot_bytes(group.nccl)):
             lane.step(slice_bytes, sources, targets)
         ends.append(lane.end())
@@ -92,8 +100,20 @@ def _family(ranks: int, second: bool) -> tuple[dict[int, int], dict[int, list[in
     return parents, children
 
 
-def _tree_chunk_bytes(nccl: NcclSpec, ranks: int, portion_bytes: int) -> int:
-    chunk_bytes, depth = _slot_bytes(nccl), ranks.bit_length() - 1
+def _relatives(group: Communicator, rank: int, channel: int) -> tuple[list[int], list[int]]:
+    """Its parent, if any, and its children. The servers form the tree, and each has a chain behind its NIC's rank."""
+    server = group.places[rank][0]
+    line = group.in_server(server, channel)
+    at = line.index(rank)
+    if at:
+        return [line[at - 1]], line[at + 1 : at + 2]
+    parents, children = _family(len(group.servers), channel // group.nics % 2 == 1)
+    above = [group.in_server(parents[server], channel)[0]] if server in parents else []
+    return above, line[1:2] + [group.in_server(child, channel)[0] for child in children[server]]
+
+
+def _tree_chunk_bytes(nccl: NcclSpec, layout: Layout, portion_bytes: int) -> int:
+    chunk_bytes, depth = _slot_bytes(nccl), len(layout.servers).bit_length() - 1 + layout.width - 1
     for least_bytes, per_level in _TREE_CHUNK_STEPS:
         while chunk_bytes > least_bytes and portion_bytes // chunk_bytes < per_level * depth:
             chunk_bytes //= 2
@@ -104,12 +124,11 @@ def tree(group: Communicator, rank: int, size_bytes: int, start_op: int) -> int:
     """An all-reduce up and down two binary trees, which take the channels in turn."""
     ends = []
     for channel, portion_bytes in enumerate(_portions(group.nccl, size_bytes)):
-        parents, children = _family(group.ranks, channel % 2 == 1)
-        above, below = [parents[rank]] if rank in parents else [], children[rank]
+        above, below = _relatives(group, rank, channel)
         from_above, from_below = ([group.connection(peer, rank, channel) for peer in side] for side in (above, below))
         to_above, to_below = ([group.connection(rank, peer, channel) for peer in side] for side in (above, below))
         up, down = Lane(group.graph, start_op), Lane(group.graph, start_op)
-        for slice_bytes in pieces(portion_bytes, _tree_chunk_bytes(group.nccl, group.ranks, portion_bytes)):
+        for slice_bytes in pieces(portion_bytes, _tree_chunk_bytes(group.nccl, group, portion_bytes)):
             up.step(slice_bytes, from_below, to_above or to_below)
             if above:
                 down.step(slice_bytes, from_above, to_below)
@@ -117,10 +136,10 @@ def tree(group: Communicator, rank: int, size_bytes: int, start_op: int) -> int:
     return group.graph.join(ends)
 
 
-def tree_extent(nccl: NcclSpec, ranks: int, size_bytes: int) -> Extent:
+def tree_extent(nccl: NcclSpec, layout: Layout, size_bytes: int) -> Extent:
     portions = _portions(nccl, size_bytes)
-    flows = 2 * (ranks - 1) * len(portions)
-    return Extent(flows, flows * -(-portions[0] // _tree_chunk_bytes(nccl, ranks, portions[0])))
+    flows = 2 * (layout.ranks - 1) * len(portions)
+    return Extent(flows, flows * -(-portions[0] // _tree_chunk_bytes(nccl, layout, portions[0])))
 
 
 def halving_doubling(group: Communicator, rank: int, size_bytes: int, start_op: int) -> int:

@@ -1,0 +1,66 @@
+"""The responder's side of selective repeat: it keeps what comes early, and asks for each packet that is missing."""
+
+import cython
+
+if not cython.compiled:
+    from .clock import Actor, Timer
+    from .native import EXPIRE, NAK, NEVER, IntMap, Packet, i64
+    from .queue_pair import QueuePair
+
+ASK_AGAIN_PS = cython.declare(i64, 10**8)
+LONGEST_WAIT_PS = cython.declare(i64, 10**12)
+
+
+@cython.final
+@cython.cclass
+class Gaps(Actor):
+    flow: QueuePair
+    early: IntMap  # by number, the payload of packets that are ahead of a gap
+    top: i64  # one past the furthest packet seen
+    horizon: i64  # `top` when the timer was set: what is missing below it has had its time
+    wait_ps: i64
+    timer: Timer
+
+    def __init__(self, flow: QueuePair) -> None:
+        self.flow = flow
+        self.timer = Timer(flow.target.clock, self, EXPIRE)
+
+    @cython.cfunc
+    def keep(self, number: i64, payload_bytes: i64) -> None:
+        self.early[number] = payload_bytes
+        if not self.flow.target.reorder_ps:
+            self.ask(max(self.top, self.flow.expected), number)
+        self.top = max(self.top, number + 1)
+        if self.timer.deadline_ps == NEVER:
+            self.wait_ps = 0
+            self.wait()
+
+    @cython.cfunc
+    def fill(self) -> None:
+        """The packet that was expected has come."""
+        while self.early.count(self.flow.expected):
+            self.flow.take(self.early[self.flow.expected])
+            self.early.erase(self.flow.expected - 1)
+        self.wait_ps = 0
+        if self.early.empty():
+            self.timer.set(NEVER)
+
+    @cython.cfunc
+    def ask(self, first: i64, end: i64) -> None:
+        number: i64
+        for number in range(first, end):
+            if not self.early.count(number):
+                self.flow.respond(NAK, number)
+
+    @cython.cfunc
+    def wait(self) -> None:
+        """Twice as long each time that nothing has come of it."""
+        least_ps: i64 = self.flow.target.reorder_ps or ASK_AGAIN_PS
+        self.wait_ps = max(min(2 * self.wait_ps, LONGEST_WAIT_PS), least_ps)
+        self.horizon = self.top
+        self.timer.set(self.flow.target.clock.now_ps + self.wait_ps)
+
+    @cython.cfunc
+    def fire(self, code: i64, packet: Packet) -> None:
+        self.ask(self.flow.expected, self.horizon)
+        self.wait()

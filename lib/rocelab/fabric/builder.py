@@ -1,0 +1,130 @@
+"""Adds switches, hosts and cables to a fabric, with their addresses and AS numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from ipaddress import IPv4Address, IPv4Network
+
+from rocelab import units
+from rocelab.errors import InputError
+from rocelab.fabric.model import Fabric, Node, Port, Role, select
+from rocelab.spec.topology import MAX_HOSTS, LinkSpec, Rail, SwitchOverride, Topology
+from rocelab.spec.tree import Tree, place_of
+
+DEFAULT_SPEED_MBPS = 100_000
+DEFAULT_DELAY_PS = units.parse_cable_ps("5m")
+TOP_ASN = 4_200_000_000  # shared by the top tier, so that no path goes down and up again; leaf n has this plus n
+_FABRIC_LINKS = IPv4Address("172.16.0.0")
+_LEAF_LOOPBACKS = IPv4Address("192.168.0.0")
+_UPPER_LOOPBACKS = IPv4Address("192.168.128.0")
+_SIDES = ("storage", "inband")
+_MAX_EDGES = 4095  # that the addresses allow
+
+
+def refine(port: Port, level: LinkSpec) -> Port:
+    delay_ps = next(value for value in (level.cable_ps, level.delay_ps, port.delay_ps) if value is not None)
+    return replace(port, speed_mbps=level.speed_mbps or port.speed_mbps, delay_ps=delay_ps)
+
+
+class Builder:
+    """All switches come first, then `read_overrides`, then the hosts, and then the cables between switches."""
+
+    def __init__(self, topology: Topology, tree: Tree) -> None:
+        self.topology = topology
+        self.tree = tree
+        gpus_per_nic, nvlink = topology.gpus_per_server // topology.nics, topology.nvlink
+        self.fabric = Fabric(
+            {}, [], gpus_per_nic=gpus_per_nic, nvlink_mbps=nvlink.speed_mbps, nvlink_latency_ps=nvlink.latency_ps
+        )
+        self.edge_count = self.upper_count = self.cable_count = 0
+        self.overrides: dict[str, list[SwitchOverride]] = {}
+
+    def fail(self, cause: str) -> InputError:
+        return InputError(f"{self.tree.place}: topology: {cause}")
+
+    def edges(self, role: Role, count: int, network: str = "compute") -> list[Node]:
+        """Switches that may have hosts."""
+        first, self.edge_count = self.edge_count, self.edge_count + count
+        if self.edge_count > _MAX_EDGES:
+            raise self.fail(f"has more than the limit of {_MAX_EDGES:,} leaves; raise hosts_per_leaf")
+        nodes = []
+        for number in range(first + 1, self.edge_count + 1):
+            subnet = IPv4Network(f"10.{number % 256}.{number // 256 * 16}.0/20")
+            name = _named(role, number - first, network)
+            nodes.append(Node(name, role, TOP_ASN + number, _LEAF_LOOPBACKS + number, (subnet,), network=network))
+        return self._added(nodes)
+
+    def uppers(self, role: Role, asns: Iterable[int], network: str = "compute") -> list[Node]:
+        nodes = [
+            Node(
+                _named(role, number, network), role, asn, _UPPER_LOOPBACKS + self.upper_count + number, network=network
+            )
+            for number, asn in enumerate(asns, 1)
+        ]
+        self.upper_count += len(nodes)
+        return self._added(nodes)
+
+    def _added(self, nodes: list[Node]) -> list[Node]:
+        self.fabric.nodes |= {node.name: node for node in nodes}
+        return nodes
+
+    def read_overrides(self, compute_only: bool = False) -> None:
+        nodes = self.fabric.nodes
+        self.overrides = {name: [] for name in nodes}
+        for key, override in self.topology.switches.items():
+            try:
+                patterns = [each for each in key.split(",") if not (compute_only and each.strip().startswith(_SIDES))]
+                for name in select(patterns, dict.fromkeys(nodes)):
+                    if override.hosts is not None and nodes[name].role in ("spine", "core"):
+                        raise ValueError(f"a {nodes[name].role} has no hosts; remove hosts")
+                    if override.hosts is not None and (
+                        isinstance(self.topology, Rail) or nodes[name].network != "compute"
+                    ):
+                        raise ValueError("its hosts follow from the servers; remove hosts")
+                    self.overrides[name].append(override)
+            except ValueError as error:
+                place = place_of(self.tree, ("switches", key))
+                raise InputError(f"{place}: topology.switches.{key}: {error}") from None
+
+    def host_counts(self, leaves: list[Node], usual: int) -> list[int]:
+        counts = []
+        for leaf in leaves:
+            given = [override.hosts for override in self.overrides[leaf.name] if override.hosts is not None]
+            counts.append(given[-1] if given else usual)
+            if counts[-1] % self.topology.nics:
+                raise self.fail(
+                    f"{leaf.name} has {counts[-1]} hosts; give it whole servers of {self.topology.nics} NICs"
+                )
+        self.check_host_count(sum(counts))
+        return counts
+
+    def check_host_count(self, count: int) -> None:
+        if not 1 <= count <= MAX_HOSTS:
+            raise self.fail(f"has {count:,} hosts; the range is 1 to {MAX_HOSTS:,}")
+
+    def attach(self, host: Node, leaf: Node, level: LinkSpec) -> None:
+        if 2 * len(leaf.ports) >= leaf.networks[0].num_addresses:
+            raise self.fail(f"{leaf.name} would have more than the limit of {len(leaf.ports):,} hosts")
+        self.fabric.nodes[host.name] = host
+        self._connect(leaf, host, leaf.networks[0][2 * len(leaf.ports)], [level, *self.overrides[leaf.name]])
+
+    def cable(self, upper: Node, lower: Node, *levels: LinkSpec, count: int = 1) -> None:
+        for _ in range(count):
+            address = _FABRIC_LINKS + 2 * self.cable_count
+            self._connect(upper, lower, address, [*levels, *self.overrides[lower.name], *self.overrides[upper.name]])
+            self.cable_count += 1
+
+    def _connect(self, upper: Node, lower: Node, address: IPv4Address, levels: list[LinkSpec]) -> None:
+        for offset, node in enumerate((upper, lower)):
+            number, index = len(self.fabric.ports), len(node.ports)
+            port = Port(number, node.name, index, address + offset, DEFAULT_SPEED_MBPS, DEFAULT_DELAY_PS)
+            for level in (self.topology, *levels):
+                if level.model_fields_set:
+                    port = refine(port, level)
+            self.fabric.ports.append(port)
+            node.ports.append(port)
+
+
+def _named(role: str, number: int, network: str) -> str:
+    return f"{role}{number}" if network == "compute" else f"{network}-{role}{number}"

@@ -1,0 +1,128 @@
+"""The public API for planning a cluster: its figures, alternatives side by side, and your own job on it."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rocelab import units
+from rocelab.api import Lab, plan_of, setting_texts
+from rocelab.errors import InputError, suggest
+from rocelab.lab.loading import load_fabric, load_plan
+from rocelab.lab.plan import Plan
+from rocelab.progress import Watcher, unwatched
+from rocelab.result import look_up
+from rocelab.spec.trace import COLLECTIVES
+
+MAX_VARIANTS = 64
+MAX_SEEDS = 1000
+_Path = str | os.PathLike[str]
+_Settings = Mapping[str, object] | Iterable[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Figures:
+    """What `describe` or `compare` found. `data` is what its `--json` prints; index it with a dotted path."""
+
+    data: dict[str, Any]
+
+    def __getitem__(self, path: str) -> Any:
+        return look_up(self.data, path)
+
+    def to_json(self) -> str:
+        return json.dumps(self.data, indent=1) + "\n"
+
+
+@dataclass(frozen=True)
+class ImportedTrace:
+    text: str
+    """A lab file."""
+    summary: str
+    counts: dict[str, int]
+    """By operation: one rank's calls, or the sizes of a sweep."""
+    notes: list[str]
+    """What was assumed, scaled down or left out."""
+
+
+def describe(lab: Lab | _Path, *, settings: _Settings = ()) -> Figures:
+    """Counts, oversubscription, bisection bandwidth and diameter, of a lab or of a topology's file or name."""
+    from rocelab.fabric.figures import figures
+
+    if isinstance(lab, Lab) and setting_texts(settings):
+        raise InputError("this lab is loaded already; give the settings to load_lab")
+    name, fabric = (
+        (lab.name, plan_of(lab).fabric) if isinstance(lab, Lab) else load_fabric(lab, setting_texts(settings))
+    )
+    return Figures({"format": 1, "name": name} | figures(fabric))
+
+
+def compare(
+    lab: _Path,
+    variants: Mapping[str, _Settings],
+    *,
+    settings: _Settings = (),
+    seeds: int = 1,
+    progress: Watcher = unwatched,
+) -> Figures:
+    """Run the lab's workload in sim under each variant, which is a name and its settings, on the same seeds."""
+    from rocelab.lab.comparison import compare_plans
+
+    if not 1 <= len(variants) <= MAX_VARIANTS or not 1 <= seeds <= MAX_SEEDS:
+        raise InputError(f"compare takes 1 to {MAX_VARIANTS} variants and 1 to {MAX_SEEDS:,} seeds")
+    common, own = setting_texts(settings), {name: setting_texts(each) for name, each in variants.items()}
+
+    def plan_for(name: str, seed: int | None) -> Plan:
+        # A variant may replace a whole section, which the common settings then change.
+        whole = [text for text in own[name] if "." not in text.partition("=")[0]]
+        texts = [*whole, *common, *(text for text in own[name] if text not in whole), "compare={}"]
+        try:
+            return load_plan(lab, texts + ([] if seed is None else [f"seed={seed}"]))
+        except InputError as error:
+            raise InputError(*(f"{name}: {problem}" for problem in error.args)) from None
+
+    return Figures(compare_plans(plan_for, list(own), seeds, progress))
+
+
+def import_trace(
+    *files: _Path,
+    topology: _Path | None = None,
+    format: str | None = None,
+    kind: str | None = None,
+    ranks: int | None = None,
+    first: int | None = None,
+    budget: str = "20GB",
+) -> ImportedTrace:
+    """Turn nccl-tests output, an NCCL debug log, PyTorch profiler traces or Chakra traces into a lab.
+
+    Without `topology`, it gets a non-blocking fabric that fits. What would move more than `budget` is scaled down.
+    `kind` and `ranks` are for a trace that does not say; `first` keeps so many of each rank's calls.
+    """
+    from rocelab.traces.files import FORMATS, read_recording
+    from rocelab.traces.lab import Options, make_lab
+    from rocelab.traces.model import MAX_RANKS, op_named
+
+    if not files:
+        raise InputError("name a trace to import")
+    if format is not None and format.lower() not in FORMATS:
+        raise InputError(f"format: {format!r} is unknown; {suggest(format, FORMATS)}")
+    if kind is not None and op_named(kind) not in COLLECTIVES:
+        raise InputError(f"kind: {kind!r} is unknown; {suggest(kind, COLLECTIVES)}")
+    if not 2 <= (2 if ranks is None else ranks) <= MAX_RANKS or (first is not None and first < 1):
+        raise InputError(f"ranks is from 2 to {MAX_RANKS:,}, and first from 1")
+    try:
+        budget_bytes = max(units.parse_bytes(budget), 1)
+    except ValueError as error:
+        raise InputError(f"budget: {error}") from None
+    form, recording = read_recording(
+        [Path(each) for each in files], format and format.lower(), kind and op_named(kind), ranks
+    )
+    if ranks not in (None, recording.ranks):
+        raise InputError(
+            f"{files[0]}: says that it has {recording.ranks:,} ranks; leave out ranks, or give a smaller topology"
+        )
+    options = Options(None if topology is None else os.fspath(topology), budget_bytes, first)
+    return ImportedTrace(**vars(make_lab(recording, form, os.fspath(files[0]), options)))

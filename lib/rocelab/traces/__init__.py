@@ -1,0 +1,1 @@
+"""Other tools' records of real jobs, as workloads."""
