@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import rocelab
@@ -60,6 +61,42 @@ def lab_that_stays_up(folder: str) -> None:
         report(name, list(values), unit)
 
 
+def collectives(folder: str) -> None:
+    """Virtual figures, the same on every machine."""
+    path = Path(folder, "collective.yml")
+    forms = [f"allreduce, algorithm: {way}" for way in ("ring", "halving-doubling", "tree")]
+    for form in (*forms, "allgather", "reducescatter", "alltoall", "broadcast", "reduce", "sendrecv"):
+        path.write_text(
+            f"topology: {{kind: star, hosts: 8}}\nworkload: [{{name: c, hosts: all, size: 1GiB, kind: {form}}}]"
+        )
+        found = rocelab.compare(path, {config: {"config": config} for config in ("pfc-only", "lossless")})
+        print(form, {name: each["workloads"]["c"]["busbw_gbs"]["mean"] for name, each in found["variants"].items()})
+    pairs = "config.nccl.NCCL_IB_QPS_PER_CONNECTION"
+    variants = {"1 QP": {pairs: 1}, "8 QPs": {pairs: 8}} | {name: {"config": name} for name in ("adaptive", "spray")}
+    for name, each in rocelab.compare("balancing", variants, seeds=50)["variants"].items():
+        print(f"balancing, {name}: {each['workloads']['job']['headline_us']} us")
+
+
+def commands(folder: str) -> None:
+    Path(folder, "large.yml").write_text(PERMUTATION.format(leaves=64, size="1MB"))
+    Path(folder, "small.yml").write_text("topology: leaf-spine")
+    Path(folder, "change.yml").write_text("ecn: {kmin: 396KB}")
+    for words in (
+        "check large.yml",
+        "rehearse small.yml --change change.yml",
+        "run dragonfly-alltoall",
+        "run superpod --sim",
+    ):
+        report(words, [command_s(folder, *words.split()) for _ in range(REPEATS)], "s")
+
+
+def false_alarms(folder: str, trials: int = 30) -> None:
+    """How often a change of 1%, which no one would notice, gets another verdict than `no change`."""
+    lab, change = Path(folder, "small.yml"), Path(folder, "change.yml")
+    verdicts = Counter(rocelab.rehearse(rocelab.load_lab(lab, seed=100 * n), change).verdict for n in range(trials))
+    print(f"verdicts on a harmless change: {dict(verdicts)}")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         report("demo, live", [command_s(folder, "run", "victim") for _ in range(REPEATS)], "s")
@@ -71,6 +108,9 @@ def main() -> None:
             rates = [million_hops_per_s(rocelab.load_lab(path)) for _ in range(REPEATS)]
             report(f"permutation of {16 * leaves} hosts, sim", rates, "million packet-hops per CPU second")
             print(f"  peak memory so far: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MiB")
+        collectives(folder)
+        commands(folder)
+        false_alarms(folder)
 
 
 if __name__ == "__main__":

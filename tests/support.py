@@ -17,6 +17,8 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 CLI = [sys.executable, "-m", "rocelab"]
 STAR = {"kind": "star", "hosts": 5, "speed": "100G", "delay": "1us"}
 CLOS = {"kind": "leaf-spine", "leaves": 2, "spines": 2, "hosts_per_leaf": 3, "speed": "100G", "cable": "5m"}
+FAT_TREE = {"kind": "fat-tree", "k": 4}
+RAIL = {"kind": "rail", "servers": 4, "servers_per_unit": 2, "gpus_per_server": 2}
 RING_OF_SIX = {"extends": "dragonfly-small"}
 # Five groups of two routers: the smallest Dragonfly in which two global hops can be shorter than the minimal route.
 DRAGONFLY = {"kind": "dragonfly", "hosts_per_router": 1, "routers_per_group": 2, "global_links": 2}

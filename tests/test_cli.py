@@ -85,4 +85,4 @@ def test_a_compared_config_is_the_run_of_that_config(tmp_path):
 
 def test_the_digest_is_the_same_on_every_machine():
     """Pinned, so that a change of the model, or of a platform's arithmetic, cannot pass unnoticed."""
-    assert rocelab.run("incast", sim=True).digest[:16] == "3a6aff8663b53084"
+    assert rocelab.run("incast", sim=True).digest[:16] == "54e6084e659d2554"

@@ -106,6 +106,18 @@ def test_no_data_leaves_before_its_clear_to_send_and_that_has_its_own_class(tmp_
     assert {(frame[IP].src, frame[IP].tos >> 2) for frame in frames} == {("10.1.0.3", 48), ("10.1.0.1", 26)}
 
 
+def test_a_fifo_class_of_zero_counts_and_a_setting_that_nccl_overrides_is_noted():
+    result = sim(collective(), config={"nccl": {"NCCL_IB_TC": 106, "NCCL_IB_FIFO_TC": 0}, "nic": {"dscp": 24}})
+    assert [note.split(": ")[1].split()[0] for note in result["notes"]] == ["nic.dscp", "NCCL_IB_FIFO_TC"]
+
+
+@pytest.mark.parametrize("form", ["gather", "scatter"])
+def test_a_gather_and_a_scatter_move_each_ranks_part_to_or_from_the_root(form):
+    result = sim(collective(size=5000, root="host2") | {"kind": form})
+    pairs = [(f"host{n}", "host2")[:: 1 if form == "gather" else -1] for n in (1, 3, 4, 5)]
+    assert bytes_by(result, "src", "dst") == dict.fromkeys(pairs, 1000)
+
+
 @pytest.mark.parametrize("splits", [0, 1])
 def test_queue_pairs_take_slices_in_turn_or_a_part_of_each(splits):
     nccl = {"NCCL_MAX_NCHANNELS": 1, "NCCL_IB_QPS_PER_CONNECTION": 3, "NCCL_IB_SPLIT_DATA_ON_QPS": splits}
@@ -173,6 +185,7 @@ def test_a_sweep_prints_in_the_layout_of_nccl_tests(tmp_path):
         (collective("allgather", algorithm="tree"), "tree is only for allreduce"),
         (collective("broadcast", hosts="host1-2", root="host3"), "'host3' is not one of host1-2"),
         (collective(nccl={"NCCL_IB_QP_PER_CONNECTION": 2}), "nccl_ib_qps_per_connection"),
+        (collective(nccl={"NCCL_IB_GID_INDEX": 3}), "NCCL_IB_GID_INDEX is not modelled"),
         (collective(dscp=3, nccl={"NCCL_IB_TC": 106}), "both dscp and NCCL_IB_TC"),
         (collective("alltoall", "1TB"), "past the limit"),
         (collective(iterations=100_000, size="1GB"), "past the limit"),

@@ -91,6 +91,10 @@ def test_check_looks_at_the_labs_own_classes():
     assert "PG 2" in check.findings[0]["problem"]
 
 
+def test_another_dscp_of_the_lossless_class_raises_no_finding():
+    assert rocelab.check(lab_of(topology=RING_OF_SIX, config={"nic": {"dscp": 24}})).passed
+
+
 def test_a_leaf_spine_has_no_cycle_even_after_failures():
     faults = [{"at": 0, "link_down": ["leaf1", "spine1"]}, {"at": "1ms", "link_down": ["leaf2", "spine2"]}]
     assert not cycles(topology=CLOS | {"leaves": 4}, faults=faults)

@@ -158,3 +158,26 @@ def test_once_all_faults_have_passed_every_byte_arrives_and_the_buffers_are_empt
 def test_mistakes_are_named(fault, words):
     with pytest.raises(rocelab.InputError, match=words):
         lab_of(topology=STAR, faults=[{"at": "1ms", **fault}])
+
+
+@pytest.mark.parametrize(
+    ("entry", "fault", "recovery_us"),
+    [
+        (
+            flow("host1", "host4", "14MB"),
+            {"at": "100us", "for": "500us"},
+            500 + 1000,
+        ),  # hit again by the late withdrawal
+        (flow("host1", "host4", start="2ms"), {"at": "100us", "for": "3ms"}, 1900 + TIMEOUT_US),  # begun in the outage
+    ],
+)
+def test_recovery_covers_all_that_the_fault_lost_and_nothing_else(entry, fault, recovery_us):
+    faults = [fault | {"link_down": ["leaf1", "spine1"]}, {"at": "2ms", "link_down": ["leaf1", "host2"]}]
+    result = sim(entry, topology=CLOS | {"spines": 1}, config=QUICK, faults=faults, baseline=True)
+    assert result["faults.0.recovery_us"] == pytest.approx(recovery_us, abs=10)
+    assert (result["faults.1.stalled_flows"], result["workloads.f.slowdown"] > 1.4) == (0, True)
+
+
+def test_a_flow_to_a_storming_nic_is_no_victim():
+    result = sim(flow(size="10MB"), faults=[{"at": "100us", "pause_storm": "host1", "for": "5ms"}])
+    assert (result["flows.0.paused_us"] > 4000, result["flows.0.hol_blocked_us"]) == (True, 0)

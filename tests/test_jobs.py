@@ -133,3 +133,9 @@ def test_a_class_of_its_own_protects_the_tail_from_checkpoints():
 def test_mistakes_are_named(entry, words):
     with pytest.raises(rocelab.InputError, match=words):
         lab_of(entry)
+
+
+def test_requests_are_judged_by_their_tail_and_not_by_their_span(tmp_path):
+    (tmp_path / "change.yml").write_text("{dscp: {18: 3, 34: 3}, nic: {dscp2prio: {18: 3, 34: 3}}}")
+    assert "chat" in rocelab.rehearse("training", tmp_path / "change.yml", sim=True, seeds=4).cause
+    assert rocelab.run("training", sim=True)["compare.one-class.workloads.chat.slowdown"] > 4

@@ -13,7 +13,7 @@ import rocelab
 from rocelab.runtime import packages
 from rocelab.sonic.chips import CHIPS, Chip
 from rocelab.sonic.headroom import headroom_bytes
-from support import CLOS, DRAGONFLY, STAR, cli, plan_of, shared, tool, unavailable, write_lab
+from support import CLOS, DRAGONFLY, FAT_TREE, RAIL, STAR, cli, plan_of, shared, tool, unavailable, write_lab
 
 IRREGULAR = CLOS | {
     "links_per_spine": 2,
@@ -27,6 +27,8 @@ CASES = {
     "pfc-only": (STAR, "pfc-only"),
     "lossy": (CLOS, "lossy"),
     "dragonfly": (DRAGONFLY, {"chip": {"routing": "ugal"}}),
+    "fat-tree": (FAT_TREE | {"k": 2}, {"ecmp_hash": "SRC_IP, DST_IP"}),
+    "rail": (RAIL | {"storage": {"hosts_per_leaf": 3}, "inband": {"shared": True}}, "converged"),
     "irregular": (
         IRREGULAR,
         {

@@ -6,7 +6,7 @@ from typing import Any
 
 from rocelab.fabric.model import show_nodes
 from rocelab.sonic.documents import natural
-from rocelab.units import show_us
+from rocelab.units import show_bytes, show_us
 
 Measured = dict[str, Any]
 
@@ -43,6 +43,7 @@ def explain(measured: Measured) -> str:
         _unreachable(measured),
         *_faults(measured),
         *_jobs(measured),
+        _in_servers(measured),
         explain_loss(measured),
         explain_pauses(measured),
         _marks(measured),
@@ -119,6 +120,11 @@ def _jobs(measured: Measured) -> list[str]:
             verdict = f"costs it {job['network_share']:.0%}" if job["network_is_limit"] else "is not the limit"
             sentences.append(f"{text}; the network {verdict} (with a perfect one, {show_us(job['ideal_step_us'])}).")
     return sentences[:3]
+
+
+def _in_servers(measured: Measured) -> str:
+    size_bytes = sum(each["in_server_bytes"] for each in measured["workloads"].values() if each["completed"])
+    return f"Besides what crossed the fabric, {show_bytes(size_bytes)} moved inside servers." if size_bytes else ""
 
 
 def explain_loss(measured: Measured) -> str:

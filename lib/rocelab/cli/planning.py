@@ -70,11 +70,21 @@ def compare(
     for text in vary or ():
         path, _, values = text.partition("=")
         axes.append(
-            [(f"{path.rpartition('.')[2]}={each.strip()}", f"{path}={each.strip()}") for each in values.split(",")]
+            [
+                (
+                    f"{path.rpartition('.')[2]}={each.strip()}"
+                    if each.strip()[:1].isdigit() or len(each) < 4
+                    else each.strip(),
+                    f"{path}={each.strip()}",
+                )
+                for each in values.split(",")
+            ]
         )
     if not axes or math.prod(map(len, axes)) > MAX_VARIANTS:
         raise rocelab.InputError(f"give --topology, --config or --vary, for up to {MAX_VARIANTS} combinations")
     variants = {", ".join(label for label, _ in each): [text for _, text in each] for each in product(*axes)}
+    if len(variants) < math.prod(map(len, axes)):
+        raise rocelab.InputError("a value is given twice; keep one")
     with watching(console(stderr=True)) as watcher:
         found = rocelab.compare(lab, variants, settings=settings or (), seeds=seeds, progress=watcher)
     if as_json:

@@ -24,7 +24,7 @@ class Fault:
     where: str
     spans_ps: tuple[tuple[int, int], ...]  # when it acts
     links: frozenset[int] = frozenset()
-    hosts: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()  # those that it is about, or whose link it is
     amount: int = 0  # lost frames per trillion, or a speed in Mb/s
 
     @property
@@ -119,6 +119,8 @@ def _placed(spec: FaultSpec, fabric: Fabric) -> list[Fault]:
         speed_mbps = min(fabric.nodes[host].ports[0].speed_mbps for host in hosts)
     else:
         fault = _on_links(fault, names[0], names[1], fabric)
+        ends = (fabric.nodes[port.node] for link in fault.links for port in fabric.ports[2 * link : 2 * link + 2])
+        fault = replace(fault, hosts=tuple(node.name for node in ends if node.role == "host"))
         speed_mbps = min(fabric.ports[2 * link].speed_mbps for link in fault.links)
     if spec.speed_mbps is not None and spec.speed_mbps >= speed_mbps:
         raise ValueError(f"the link runs at {units.show_mbps(speed_mbps)}; give a lower speed")

@@ -173,9 +173,11 @@ class Run:
         """`alone_us` has the headline time of each workload entry that was also run alone."""
         records = {flow.number: record_of(self.engine, flow) for entry in self.loaded for flow in entry.flows}
         measured = measure(self.engine, self.plan.fabric, self.loaded, records)
-        flows = (flow for entry in self.loaded for flow in entry.flows if faults)
-        ways = [[self.engine.flow_record(n) for n in (flow.number, flow.answer) if n is not None] for flow in flows]
-        troubled = [both for both in ways if any(way.stalls or way.stalled_since_ps is not None for way in both)]
+        troubled = []
+        for flow in (flow for entry in self.loaded for flow in entry.flows if faults):
+            ways = [self.engine.flow_record(number) for number in (flow.number, flow.answer) if number is not None]
+            if any(way.stalls or way.stalled_since_ps is not None for way in ways):
+                troubled.append(({flow.source, flow.target}, ways))
         measured["faults"] = [
             recovery(fault, fault.at_ps <= self.faulted_until_ps, self.setup.convergence_ps, troubled)
             for fault in faults

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from rocelab.analysis.explain import count
-from rocelab.report.terminal import MAX_ROWS, heading, printable, table
+from rocelab.report.terminal import MAX_ROWS, heading, printable, show_table, table
 from rocelab.units import show_us
 
 _PLURALS = {"leaf": "leaves", "switch": "switches"}
@@ -54,7 +54,7 @@ def show_description(console: Console, found: dict[str, Any]) -> None:
             for each in network["cables"]
         ]
         console.print()
-        console.print(table(("cables", "speed", "length", "count"), rows))
+        show_table(console, table(("cables", "speed", "length", "count"), rows))
 
 
 def show_comparison(console: Console, found: dict[str, Any]) -> None:
@@ -71,7 +71,7 @@ def show_comparison(console: Console, found: dict[str, Any]) -> None:
     def show(title: str, columns: dict[str, Callable[[dict[str, Any]], str]]) -> None:
         rows = [[printable(name), *(cell(each) for cell in columns.values())] for name, each in variants.items()]
         console.print()
-        console.print(table((title, *columns), rows))
+        show_table(console, table((title, *columns), rows))
 
     if any(each["fabric"] != first["fabric"] for each in variants.values()):
         show("fabric", _FABRIC)

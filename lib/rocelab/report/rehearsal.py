@@ -12,7 +12,7 @@ from rich.text import Text
 from rocelab.fabric.model import show_nodes
 from rocelab.rehearsing.judging import show_value
 from rocelab.report.check import show_findings, show_list
-from rocelab.report.terminal import heading, printable, table
+from rocelab.report.terminal import heading, printable, show_table, table
 
 Rehearsal = dict[str, Any]
 
@@ -115,7 +115,7 @@ def show_rehearsal(console: Console, data: Rehearsal) -> None:
     show_list(console, "traffic", _traffic(data))
     if data["metrics"]:
         heading(console, "before and after")
-        console.print(table(_METRIC_COLUMNS, _metric_rows(data)))
+        show_table(console, table(_METRIC_COLUMNS, _metric_rows(data)))
     show_list(console, "switch by switch", _rolling(data))
     show_list(console, "assumed", [*(f"NICs of {text}" for text in data["nics"]), *data["assumed"]])
     show_list(console, "not modelled", data["not_modelled"])

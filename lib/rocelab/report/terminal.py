@@ -7,6 +7,7 @@ from typing import Any
 
 from rich import box
 from rich.console import Console
+from rich.segment import Segments
 from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
@@ -42,7 +43,7 @@ def show_result(console: Console, result: Run) -> None:
         _show_run(console, run)
     if len(runs) > 1:
         heading(console, "side by side")
-        console.print(_comparison(runs))
+        show_table(console, _comparison(runs))
     if result["expectations"]:
         heading(console, "expectations")
         for entry in result["expectations"]:
@@ -69,6 +70,15 @@ def table(columns: Iterable[str], rows: list[list[str]], left: int = 1) -> Table
     for row in rows:
         grid.add_row(*map(Text, row))
     return grid
+
+
+def show_table(console: Console, grid: Table) -> None:
+    """Wider than the terminal, if that is the only way to keep every figure."""
+    least = sum(
+        max(column.min_width or 0, *map(len, str(column.header).split() or [""])) + 2 for column in grid.columns
+    )
+    options = console.options.update(width=max(console.width, least))
+    console.print(Segments(console.render(grid, options)), crop=False)
 
 
 def _more(console: Console, total: int, shown: int, noun: str) -> None:
@@ -127,17 +137,18 @@ def _show_run(console: Console, run: Run) -> None:
         for name, workload in list(run["workloads"].items())[: 2 * MAX_ROWS]
     ]
     columns = ("workload", "kind", "data", "time", "slowdown", "HOL blocked", "drops", "busbw GB/s")
-    console.print(table(columns, rows, left=2))
+    kept = [n for n in range(len(columns)) if any(row[n] != "-" for row in rows)]
+    show_table(console, table([columns[n] for n in kept], [[row[n] for n in kept] for row in rows], left=2))
     _more(console, len(run["workloads"]), len(rows), "workload")
     for text in sweeps(run).values():
         console.print(Text("\n" + text.rstrip()), soft_wrap=True)
     for grid in (*_measured(run), *_details(run)):
         console.print()
-        console.print(grid)
+        show_table(console, grid)
     console.print(Text("\n" + ", ".join(f"{label} {run['totals'][key]:,}" for key, label in _TOTALS.items())))
     if run["drops"]:
         console.print()
-        console.print(_drops(run["drops"][:MAX_ROWS]))
+        show_table(console, _drops(run["drops"][:MAX_ROWS]))
         _more(console, len(run["drops"]), MAX_ROWS, "place")
     roots = run["spreading"]["roots"]
     for position in range(min(len(roots), MAX_ROOTS)):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -73,7 +73,8 @@ def _launches(events: list[_Event], rank: int, info: dict[str, Any], recording: 
     launches = []
     for event in chosen:
         if call := _call(event, rank, listed, recording):
-            launches.append(_Launch(call, event["ts"], by_id.get(event["args"].get("External id"))))
+            own = event if _is_nccl_kernel(event) else by_id.get(event.get("args", {}).get("External id", -1))
+            launches.append(_Launch(call, event["ts"], own))
     pairs = list(zip(launches, kernels, strict=False))
     if len(kernels) == len(launches) and all(kernel["ts"] >= launch.at_us for launch, kernel in pairs):
         for launch, kernel in pairs:
@@ -161,7 +162,7 @@ class _Compute:
         return float(max(launch_us, self.launched_ends_us[count - 1]) if count else launch_us)
 
     def idle_since_us(self, moment_us: float) -> float:
-        count = bisect_right(self.starts_us, moment_us)
+        count = bisect_left(self.starts_us, moment_us)
         return float(self.ends_us[count - 1]) if count else -math.inf
 
 

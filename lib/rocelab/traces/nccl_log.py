@@ -97,6 +97,7 @@ def read_nccl_log(text: str) -> Recording:
     world = max(log.communicators.values(), key=lambda each: (each.size, len(each.gpus)))
     rank_of = {gpu: rank for rank, gpu in world.gpus.items()}
     recording.ranks = world.size
+    recording.gpu = match[1] if (match := re.search(r"^# +Rank .*\] (.*)", text, re.MULTILINE)) else ""
     recording.servers = [world.gpus[rank][0] for rank in sorted(world.gpus)] if len(world.gpus) == world.size else []
     if outside := [gpu for gpu in log.calls if gpu not in rank_of]:
         raise ValueError(

@@ -6,7 +6,7 @@ from rocelab.engine.settings import DetourSettings
 
 if not cython.compiled:
     from .link import Port
-    from .native import DATA, Exit, Ints, Packet, flag, i64
+    from .native import ACK, DATA, Exit, Ints, Packet, flag, i64
     from .switch import Switch
 
 UGAL_SLACK_FRAMES = cython.declare(i64, 2)  # so that a light load stays minimal
@@ -70,6 +70,7 @@ class Detours:
     def exit_towards(self, packet: Packet, address: i64) -> Exit:
         """Where the route leads out of this group, if it does, and how much waits on the way there."""
         found: Exit = Exit(0, 0)
+        packet.kind = ACK  # which only looks: a data packet would take a spraying switch's turn
         switch: Switch = self.switch
         hop: i64
         for hop in range(2):  # noqa: B007 (Cython needs the name, to make a C loop)
@@ -84,4 +85,5 @@ class Detours:
             if switch.detours is not None and switch.detours.group != self.group:
                 found.group = switch.detours.group
                 break
+        packet.kind = DATA
         return found

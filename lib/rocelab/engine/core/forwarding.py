@@ -49,11 +49,17 @@ class Balancer:
 @cython.final
 @cython.cclass
 class Spray(Balancer):
-    """Each RoCE data packet at random. Other packets are hashed, as their receivers expect order."""
+    """A flow's RoCE data packets take the next hops in turn. Other packets are hashed, as they must stay in order."""
+
+    turns: IntMap  # by flow
 
     @cython.cfunc
     def choose(self, packet: Packet, first: i64, count: i64) -> i64:
-        return self.switch.stream.below(count) if packet.kind == DATA else Balancer.choose(self, packet, first, count)
+        hashed: i64 = Balancer.choose(self, packet, first, count)
+        if packet.kind != DATA:
+            return hashed
+        self.turns[packet.flow] += 1
+        return (hashed + self.turns[packet.flow]) % count
 
 
 @cython.final
