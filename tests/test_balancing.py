@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rocelab
-from support import CLOS, FAT_TREE, RING_OF_SIX, STAR, cli, edit_json, flow, incast, lab_of, sim, tight
+from support import CLOS, FAT_TREE, RING_OF_SIX, STAR, cli, edit_json, flow, incast, lab_of, sim, tight, write_lab
 
 SHUFFLE = {"name": "all", "kind": "alltoall", "hosts": "all", "size": "16KB"}
 WIDE = CLOS | {"spines": 4}
@@ -157,3 +157,44 @@ def test_compare_runs_every_combination_as_run_does(tmp_path):
     assert found["variants"]["credits, speed=25G"]["runs"][1]["digest"] == rocelab.run(alone, sim=True).digest
     refused = cli("compare", "victim", "--topology", "leaf-spine,star", cwd=tmp_path)
     assert (refused.returncode, "error: star: " in refused.stderr) == (2, True)
+
+
+def test_a_gap_is_asked_for_within_twice_the_wait_of_its_class():
+    faults = [{"at": 0, "lossy": ["leaf1", "host1"], "rate": "1e-3", "for": "700us"}]
+    for dscp, wait_us in ((26, 1000), (0, 100)):
+        result = sim(flow("host1", "host4", "10MB", dscp=dscp), topology=CLOS, config="spray", faults=faults)
+        assert result["totals.retransmits"] > 1
+        assert result["workloads.f.time_us"] < send_us(10e6) + 2 * wait_us
+
+
+@pytest.mark.parametrize(
+    ("topology", "config", "words"),
+    [
+        (FAT_TREE, {"chip": {"hash_seed": 1}}, "polarises"),
+        (CLOS, {"extends": "spray", "nic": {"recovery": "go-back-n"}}, "takes for loss"),
+        (CLOS, {"chip": {"credit_buffer": "1MB"}}, "has no effect"),
+        (CLOS, {"extends": "credits", "pfc": "off"}, "none has credits"),
+        (CLOS | {"cable": "2km"}, "credits", "needs a credit_buffer of 265.1 KB"),
+    ],
+)
+def test_an_option_that_cannot_do_its_job_is_noted(topology, config, words):
+    assert any(words in note for note in rocelab.check(lab_of(topology=topology, config=config)).data["notes"])
+
+
+def test_the_largest_credit_buffer_that_is_taken_loses_nothing():
+    config = {"extends": "credits", "asic": "trident2", "chip": {"credit_buffer": "1GB"}}
+    with pytest.raises(rocelab.InputError, match="lower chip") as refusal:
+        lab_of(config=config)
+    config["chip"]["credit_buffer"] = str(refusal.value).split()[-1]
+    assert sim(incast(size="10MB"), config=config)["totals.drops"] == 0
+
+
+def test_compare_keeps_the_jobs_nccl_settings_and_takes_lists(tmp_path):
+    entry = {"kind": "allreduce", "hosts": "all", "size": "1MB"}
+    lab = write_lab(tmp_path, entry, topology=CLOS, config={"nccl": {"NCCL_ALGO": "tree"}})
+    arguments = "--config", "lossless", "--vary", "config.ecmp_hash=[SRC_IP,DST_IP],[DST_IP]", "--json"
+    variants = json.loads(cli("compare", lab, *arguments, cwd=tmp_path).stdout)["variants"]
+    alone = rocelab.run(rocelab.load_lab(lab, settings={"config.ecmp_hash": "DST_IP"}), sim=True)
+    assert (len(variants), variants["lossless, [DST_IP]"]["runs"][0]["digest"]) == (2, alone.digest)
+    with pytest.raises(rocelab.InputError, match="replaces what is being compared"):
+        rocelab.compare(lab, {"a": {"config": "lossy"}}, settings={"config": "spray"})

@@ -111,9 +111,9 @@ def test_a_profile_keeps_what_overlapped_and_what_waited(tmp_path):
     assert ops(made) == [
         {"op": "compute", "time": "100us", "id": "n1"},
         {"op": "allreduce", "size": 2000},
-        {"op": "compute", "time": "200us", "id": "n3", "after": "n1"},
-        {"op": "allgather", "size": 4000, "group": "g1", "id": "n4"},
-        {"op": "compute", "time": "40us", "after": "n3, n4"},
+        {"op": "compute", "time": "200us", "after": "n1"},
+        {"op": "allgather", "size": 4000, "group": "g1"},
+        {"op": "compute", "time": "40us"},
     ]
     assert yaml.safe_load(made.text)["workload"][0]["groups"] == {"g1": ["0, 2", "1, 3"]}
     assert run(made, tmp_path)["workloads.trace.time_us"] == pytest.approx(340, abs=1)
@@ -164,6 +164,47 @@ def test_one_ranks_log_stands_for_all_even_where_its_sends_have_no_match(tmp_pat
     made = rocelab.import_trace(tmp_path / "a.log")
     assert [op.get("alone") for op in ops(made)] == [True, None, True]
     assert run(made, tmp_path)["workloads.trace.bytes"] == 4 * 2 * 1000 + 2 * 2 * 16
+
+
+def test_an_old_profile_gives_a_gathers_group_size_by_its_tensors():
+    made = rocelab.import_trace(shared("workloads/kineto/sampled_rank-0.json.gz"), budget="1GB")
+    assert [op["size"] for op in ops(made) if op["op"] == "allgather"] == [1 << 30] * 2
+
+
+def test_a_batch_of_sends_and_receives_shares_its_kernel_and_holds_up_compute(tmp_path):
+    def call(name, ts, peer):
+        return kernel("record_param_comms", ts, 1, **described(name, 10**6), **peer) | {"cat": "cpu_op"}
+
+    events = call("send", 1, {"Dst Rank": 1}), call("recv", 3, {"Src Rank": 3}), kernel("ncclSendRecv", 5, 9000)
+    made = rocelab.import_trace(profile(tmp_path / "t.json.gz", *events, kernel("gemm", 9005, 100)))
+    assert run(made, tmp_path)["workloads.trace.time_us"] == pytest.approx(2e6 / 48e3 + 100, abs=2)
+
+
+def test_a_launchers_prefixes_and_repeated_peers_change_no_bytes(tmp_path):
+    for rank in range(4):
+        calls = [("Send", 500, (rank + 1) % 4, "0xa")] * 2 + [("Recv", 500, (rank - 1) % 4, "0xa")] * 2
+        lines = log_of(rank, calls).splitlines()
+        (tmp_path / f"{rank}.log").write_text("".join(f"[1,{rank}]<stdout>:{line}\n" for line in lines))
+    trace = run(rocelab.import_trace(*tmp_path.glob("*.log")), tmp_path)["workloads.trace"]
+    assert trace["bytes"] == 2 * 2 * 1000
+
+
+def test_the_groups_of_a_split_run_go_at_once_and_each_run_keeps_its_servers(tmp_path):
+    def output(*devices):
+        lines = [
+            f"#  Rank {n} Group {group} Pid 1 on {host} device 0 [0x1] H100" for n, (group, host) in enumerate(devices)
+        ]
+        return "\n".join(
+            ["# Collective test starting: all_reduce_perf", *lines, "1024 256 float sum -1 9.0 0.1 0.1 0\n"]
+        )
+
+    (tmp_path / "a.log").write_text(output((0, "a"), (1, "a"), (0, "b"), (1, "b")) + output((0, "a"), (0, "b")))
+    entries = yaml.safe_load(rocelab.import_trace(tmp_path / "a.log").text)["workload"]
+    assert [(entry["hosts"], entry.get("after")) for entry in entries] == [
+        ("host1, host3", None),
+        ("host2, host4", None),
+        ("host1, host3", "allreduce1, allreduce2"),
+    ]
 
 
 @settings(max_examples=150)

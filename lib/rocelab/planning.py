@@ -12,7 +12,7 @@ from typing import Any
 from rocelab import units
 from rocelab.api import Lab, plan_of, setting_texts
 from rocelab.errors import InputError, suggest
-from rocelab.lab.loading import load_fabric, load_plan
+from rocelab.lab.loading import load, load_fabric, load_plan
 from rocelab.lab.plan import Plan
 from rocelab.progress import Watcher, unwatched
 from rocelab.result import look_up
@@ -75,10 +75,20 @@ def compare(
         raise InputError(f"compare takes 1 to {MAX_VARIANTS} variants and 1 to {MAX_SEEDS:,} seeds")
     common, own = setting_texts(settings), {name: setting_texts(each) for name, each in variants.items()}
 
+    whole = {text.partition("=")[0].strip().lower() for texts in own.values() for text in texts} & {
+        "topology",
+        "config",
+    }
+    if clash := [text for text in common if text.partition("=")[0].strip().lower() in whole]:
+        raise InputError(f"--set {clash[0]}: replaces what is being compared; leave it out")
+    # NCCL's settings belong to the job, so they stay when the config is replaced.
+    nccl = load(lab).config.get("nccl") if "config" in whole else None
+    kept = [f"config.nccl.{key}={value}" for key, value in nccl.items()] if isinstance(nccl, dict) else []
+
     def plan_for(name: str, seed: int | None) -> Plan:
-        # A variant may replace a whole section, which the common settings then change.
-        whole = [text for text in own[name] if "." not in text.partition("=")[0]]
-        texts = [*whole, *common, *(text for text in own[name] if text not in whole), "compare={}"]
+        # A variant may replace a whole section, which the other settings then change.
+        sections = [text for text in own[name] if "." not in text.partition("=")[0]]
+        texts = [*sections, *kept, *common, *(text for text in own[name] if text not in sections), "compare={}"]
         try:
             return load_plan(lab, texts + ([] if seed is None else [f"seed={seed}"]))
         except InputError as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 import sys
 from itertools import product
 from pathlib import Path
@@ -14,6 +15,7 @@ import typer
 import rocelab
 from rocelab.cli.common import LabArgument, Settings, console
 
+_OUTER_COMMA = re.compile(r",(?![^][{}]*[]}])")  # not one inside a list or a mapping
 _Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
 
 
@@ -69,6 +71,8 @@ def compare(
         )
     for text in vary or ():
         path, _, values = text.partition("=")
+        if path.strip().lower() == "seed":
+            raise rocelab.InputError("--vary seed: every variant runs on the same seeds; use --seeds N")
         axes.append(
             [
                 (
@@ -77,7 +81,7 @@ def compare(
                     else each.strip(),
                     f"{path}={each.strip()}",
                 )
-                for each in values.split(",")
+                for each in _OUTER_COMMA.split(values)
             ]
         )
     if not axes or math.prod(map(len, axes)) > MAX_VARIANTS:

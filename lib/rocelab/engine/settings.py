@@ -160,6 +160,7 @@ class NicSettings:
     retry_count: int = 7
     repeats_selectively: bool = False
     reorder_ps: int = 0  # then, how long a gap may stay open before it counts as a loss
+    lossy_reorder_ps: int = 0  # the same in a priority without PFC
     receive_mbps: int | None = None  # None keeps up with the wire; 0 is stuck
 
 

@@ -103,8 +103,15 @@ class Fabric:
     @cached_property
     def servers(self) -> dict[str, list[str]]:
         """By name, the hosts that are its compute NICs."""
+        return {
+            name: [h for h in hosts if self.nodes[h].network == "compute"] for name, hosts in self.server_nics.items()
+        }
+
+    @cached_property
+    def server_nics(self) -> dict[str, list[str]]:
+        """The same, with those on the other networks."""
         found: dict[str, list[str]] = {}
-        for host in (host for host in self.hosts if host.server and host.network == "compute"):
+        for host in (host for host in self.hosts if host.server):
             found.setdefault(f"server{host.server}", []).append(host.name)
         return found
 

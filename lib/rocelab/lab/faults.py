@@ -114,9 +114,9 @@ def _placed(spec: FaultSpec, fabric: Fabric) -> list[Fault]:
         chosen = select(names, dict.fromkeys(node.name for node in fabric.switches))
         return [replace(fault, where=n, links=frozenset(port.link for port in fabric.nodes[n].ports)) for n in chosen]
     if kind in ("slow_receiver", "pause_storm"):
-        hosts = select(names, dict.fromkeys(node.name for node in fabric.hosts), fabric.servers)
+        hosts = select(names, dict.fromkeys(node.name for node in fabric.hosts), fabric.server_nics)
         fault = replace(fault, where=show_nodes(hosts), hosts=tuple(hosts))
-        speed_mbps = min(fabric.nodes[host].ports[0].speed_mbps for host in hosts)
+        speed_mbps = max(fabric.nodes[host].ports[0].speed_mbps for host in hosts)
     else:
         fault = _on_links(fault, names[0], names[1], fabric)
         ends = (fabric.nodes[port.node] for link in fault.links for port in fabric.ports[2 * link : 2 * link + 2])

@@ -20,6 +20,8 @@ from rocelab.sonic.chips import Chip, standard_reaction_ps
 from rocelab.sonic.headroom import headroom_bytes
 from rocelab.spec.nic import NicSpec
 
+_LOSSLESS_REORDER_PS = 10**9  # a packet may wait behind pauses
+_LOSSY_REORDER_PS = 10**8
 _LARGEST_MTU_BYTES = 9216
 _BYTE_BUFFER = Chip("nic", "mellanox", cell_bytes=1, buffer_bytes=0)
 
@@ -57,6 +59,7 @@ def nic_settings(spec: NicSpec, port: Port) -> NicSettings:
         ack_timeout_ps=ack_timeout_ps(spec.timeout),
         retry_count=spec.retry_count,
         repeats_selectively=spec.recovery == "selective-repeat",
-        reorder_ps=spec.reorder_ps or 0,
+        reorder_ps=_LOSSLESS_REORDER_PS if spec.reorder_ps is None else spec.reorder_ps,
+        lossy_reorder_ps=_LOSSY_REORDER_PS if spec.reorder_ps is None else spec.reorder_ps,
         receive_mbps=spec.rx_rate_mbps,
     )

@@ -9,6 +9,7 @@ from rocelab.engine.settings import PortSettings
 from rocelab.errors import InputError
 from rocelab.fabric.model import Fabric, Node, select
 from rocelab.importing.fabric import Imported
+from rocelab.lab.chip_options import check_chip, chip_remarks
 from rocelab.lab.nics import nic_settings
 from rocelab.lab.plan import Setup, SwitchSetup
 from rocelab.lab.switches import SwitchMaker
@@ -19,11 +20,8 @@ from rocelab.spec.nic import NicSpec
 from rocelab.spec.qos import PfcSpec
 from rocelab.spec.sources import without_defaults
 from rocelab.spec.tree import Table, Tree, merge, table_at, text_at
-from rocelab.units import PS_PER_MS
 
 _SpecT = TypeVar("_SpecT", SwitchSpec, NicSpec)
-LOSSLESS_REORDER_PS = 5 * PS_PER_MS  # longer than a packet waits behind pauses, and far shorter than an ACK timeout
-LOSSY_REORDER_PS = PS_PER_MS // 10
 SWITCH_KEYS = {field.alias or key for key, field in SwitchSpec.model_fields.items()}
 
 
@@ -43,23 +41,16 @@ def make_setup(name: str, config: Config, tree: Table, fabric: Fabric, imported:
         found: list[str] = []
         with problems:
             switches[switch.name] = maker.make(switch, *specs[switch.name], found)
-            chip, (spec, _) = switches[switch.name].chip, specs[switch.name]
-            if not fabric.is_dragonfly and (chip.routing != "minimal" or spec.channels):
-                problems.add(f"{tree.place}: config: channels and chip.routing are for a Dragonfly; remove them")
-            elif spec.channels and switches[switch.name].origin in ("file", "tier"):
-                problems.add(f"{tree.place}: config: channels cannot be laid onto a switch's own file; edit its maps")
-            elif chip.routing != "minimal" and switch.group and all(node.group < 3 for node in fabric.switches):
-                found.append(f"{chip.routing} takes no detours, since there is no third group")
+            check_chip(fabric, switch, switches[switch.name], specs[switch.name][0], str(tree.place))
         for note in found:
             remarks.setdefault(note, {})[switch.name] = None
     problems.check()
     if len({switch.chip.flow_control for switch in switches.values()}) > 1:
         raise InputError(f"{tree.place}: config: some switches have credits and some PFC; give all the same")
-    if any(switch.chip.flow_control == "credits" for switch in switches.values()):
-        remarks[
-            "credits take the place of PFC, so alpha, headroom and the watchdog do not apply to lossless classes"
-        ] = dict.fromkeys(switches)
     nics, followers = nic_specs(tree, config.nccl, fabric, switches)
+    for switch in fabric.switches:
+        for note in chip_remarks(fabric, switch, switches, nics):
+            remarks.setdefault(note, {})[switch.name] = None
     own = without_defaults(tree).get("nic")
     for key, value in config.nccl.nic_values.items():
         if isinstance(own, Table) and key in own and getattr(config.nic, key) != value:
@@ -99,7 +90,7 @@ def nic_specs(
     reorders = any(switch.chip.reorders for switch in switches.values())
     specs = {}
     followers: dict[str, None] = {}
-    for name, (spec, written) in _overridden(NicSpec, own, tree, "hosts", fabric.hosts, fabric.servers).items():
+    for name, (spec, written) in _overridden(NicSpec, own, tree, "hosts", fabric.hosts, fabric.server_nics).items():
         edge = fabric.peer(fabric.nodes[name].ports[0])
         switch = switches[edge.node]
         port = switch.reading.settings.ports[edge.index]
@@ -114,9 +105,8 @@ def nic_specs(
             spec = spec.model_copy(
                 update={"recovery": "selective-repeat" if reorders or spec.reorder_ps else "go-back-n"}
             )
-        if spec.reorder_ps is None and reorders and spec.recovery == "selective-repeat":
-            wait_ps = LOSSLESS_REORDER_PS if port.pausing(spec.dscp) else LOSSY_REORDER_PS
-            spec = spec.model_copy(update={"reorder_ps": wait_ps})
+        if spec.reorder_ps is None and not reorders:
+            spec = spec.model_copy(update={"reorder_ps": 0})
         specs[name] = spec
     return specs, followers
 

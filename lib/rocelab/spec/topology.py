@@ -237,6 +237,10 @@ class Rail(_Topology):
             )
         if not self.spine_count:
             raise ValueError(f"one tier of spines needs {leaves} ports each to reach all leaves; raise spine_ports")
+        if self.spine_ports and leaves * self.uplink_count > self.spine_count * self.spine_ports:
+            raise ValueError(
+                f"the leaves' {leaves * self.uplink_count} uplinks do not fit; raise spines or spine_ports"
+            )
         if self.uplink_count % self.spine_count or self.uplink_count > 64 * self.spine_count:
             raise ValueError(
                 f"a leaf's {self.uplink_count} uplinks must go evenly to the spines, at most 64 to each; change spines"

@@ -92,6 +92,9 @@ def _nodes(data: bytes) -> dict[int, _Node]:
                 plain[number] = value
         node.kind, node.time_us = plain.get(3, 0), plain.get(7, 0)
         nodes[plain.get(1, 0)] = node
+    on_gpu = [node for node in nodes.values() if node.kind >= _SEND and not node.number("is_cpu_op")]
+    for node in (node for node in nodes.values() if on_gpu and node.kind >= _SEND and node.number("is_cpu_op")):
+        node.kind = _COMPUTE  # the CPU's call of what one of those does
     return nodes
 
 
@@ -102,8 +105,10 @@ def read_chakra(files: Mapping[int, bytes], ranks: int | None) -> Recording:
     peers = [node.number(key) for node in every if node.kind in (_SEND, _RECEIVE) for key in ("comm_src", "comm_dst")]
     listed = _listed_groups(next(iter(files.values())))
     known = max([*graphs, *peers, *(rank for members in listed.values() for rank in members)]) + 1
-    recording = Recording(ranks if ranks and len(graphs) == 1 else known, eager=True)
-    if recording.ranks < max(known, 2):
+    recording = Recording(max(ranks or 0, known), eager=True)
+    if not ranks and not listed and known > 1:
+        recording.note(f"by its files and peers, the job has {known:,} ranks; --ranks says otherwise")
+    if recording.ranks < 2:
         raise ValueError(
             "does not say how many ranks the job has; put the other ranks' files beside it, or give --ranks"
         )
@@ -131,14 +136,12 @@ def _listed_groups(data: bytes) -> dict[str, tuple[int, ...]]:
 
 
 def _program(nodes: dict[int, _Node], groups: dict[str, Group], times_cpu: bool, recording: Recording) -> list[Call]:
-    waits = {
-        key: [each for each in {*node.control, *node.data} if each in nodes and each != key]
-        for key, node in nodes.items()
-    }
-    try:
-        graphlib.TopologicalSorter(waits).prepare()
-    except graphlib.CycleError:
-        raise ValueError("its nodes depend on each other in a cycle") from None
+    waits = _waits(nodes, True)
+    if waits is None:  # PyTorch's converter writes a node's caller as its control dependency
+        waits = _waits(nodes, False)
+        recording.note("its control dependencies go in circles, so only the data dependencies are kept")
+    if waits is None:
+        raise ValueError("its nodes depend on each other in a cycle")
     positions: dict[int, int] = {}
     calls: list[Call] = []
     for key in _in_order(waits):
@@ -164,6 +167,19 @@ def _program(nodes: dict[int, _Node], groups: dict[str, Group], times_cpu: bool,
         positions[key] = len(calls)
         calls.append(call)
     return calls
+
+
+def _waits(nodes: dict[int, _Node], with_control: bool) -> dict[int, list[int]] | None:
+    """None for a cycle."""
+    waits = {
+        key: sorted({each for each in (*node.data, *(node.control * with_control)) if each in nodes and each != key})
+        for key, node in nodes.items()
+    }
+    try:
+        graphlib.TopologicalSorter(waits).prepare()
+    except graphlib.CycleError:
+        return None
+    return waits
 
 
 def _in_order(waits: dict[int, list[int]]) -> Iterator[int]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -65,28 +65,61 @@ def _launches(events: list[_Event], rank: int, info: dict[str, Any], recording: 
     chosen = [event for event in described if _category(event) == "cpu_op"] or list(filter(_is_nccl_kernel, described))
     if not chosen:
         chosen = [each for each in events if each["name"].startswith("nccl:") and not _category(each).startswith("gpu")]
-        recording.note("the trace names no groups, so every collective is taken as one of all ranks")
+        recording.note("the trace names no groups, so a collective is of all ranks unless its tensors say otherwise")
     listed = {
         str(each.get("pg_name")): each.get("ranks") for each in info.get("pg_config") or () if isinstance(each, dict)
     }
     by_id = {kernel["args"].get("External id"): kernel for kernel in kernels} if described else {}
+    sizes = [] if described else _group_sizes(events)
     launches = []
     for event in chosen:
-        if call := _call(event, rank, listed, recording):
+        around = sizes[max((at := bisect_right(sizes, event["ts"], key=lambda each: each[0])) - 1, 0) : at]
+        size = next((size for _, end_us, size in around if event["ts"] <= end_us), None)
+        if call := _call(event, rank, listed, size, recording):
             own = event if _is_nccl_kernel(event) else by_id.get(event.get("args", {}).get("External id", -1))
             launches.append(_Launch(call, event["ts"], own))
+    _bind_kernels(launches, kernels, _cpu_times_us(events))
+    return launches
+
+
+def _group_sizes(events: list[_Event]) -> list[tuple[float, float, int]]:
+    """From when to when an old trace was in a gather or a scatter, whose two tensors give the group's size away."""
+    found = []
+    for event in (
+        each for each in events if each["name"].startswith(("c10d::_allgather_base", "c10d::_reduce_scatter_base"))
+    ):
+        elements = sorted(math.prod(dims) for dims in event.get("args", {}).get("Input Dims", [])[:2] if dims)
+        if len(elements) == 2 and elements[0] and elements[1] % elements[0] == 0:
+            found.append((event["ts"], event["ts"] + event["dur"], elements[1] // elements[0]))
+    return found
+
+
+def _cpu_times_us(events: list[_Event]) -> dict[object, float]:
+    """When each piece of GPU work was launched, by its correlation."""
+    calls = (each for each in events if _category(each) in ("cuda_runtime", "cuda_driver", "runtime"))
+    return {each["args"].get("correlation", -1): each["ts"] for each in calls}
+
+
+def _bind_kernels(launches: list[_Launch], kernels: list[_Event], on_cpu_us: dict[object, float]) -> None:
+    """Where ids do not: one to one if the counts agree, or else the next that was launched, which a batch shares."""
     pairs = list(zip(launches, kernels, strict=False))
     if len(kernels) == len(launches) and all(kernel["ts"] >= launch.at_us for launch, kernel in pairs):
         for launch, kernel in pairs:
             launch.kernel = launch.kernel or kernel
-    return launches
+    timed: list[tuple[Any, int]] = sorted(
+        (on_cpu_us.get(each["args"].get("correlation"), each["ts"]), n) for n, each in enumerate(kernels)
+    )
+    for launch, next_us in zip(launches, [*(each.at_us for each in launches[1:]), math.inf], strict=False):
+        at = bisect_left(timed, (launch.at_us, 0))
+        if launch.kernel is None and at < len(timed) and (launch.call.is_transfer or timed[at][0] <= next_us):
+            launch.kernel = kernels[timed[at][1]]
 
 
-def _call(event: _Event, rank: int, listed: dict[str, Any], recording: Recording) -> Call | None:
+def _call(event: _Event, rank: int, listed: dict[str, Any], size: int | None, recording: Recording) -> Call | None:
     args = event.get("args", {})
     name = str(args.get("Collective name", event["name"]))
     if (op := op_named(name)) is None:
-        if not re.search("wait|init|coalesced", name):
+        if not re.search("wait|init|^coalesced", name):
             recording.note(f"{name[:40]} is not modelled, and is left out")
         return None
     if "In msg nelems" in args:
@@ -101,7 +134,7 @@ def _call(event: _Event, rank: int, listed: dict[str, Any], recording: Recording
     element_bytes = next((size for word, size in _ELEMENT_BYTES.items() if word in dtype.lower()), None)
     if element_bytes is None and "barrier" not in name:
         raise ValueError(f"has a collective of the unknown type {dtype[:40]!r}")
-    group = _group(args, rank, listed, recording)
+    group = _group(args | ({"Group size": size} if size else {}), rank, listed, recording)
     call = Call(
         op,
         [],
@@ -145,11 +178,7 @@ class _Compute:
         self.work = [each for each in events if _category(each) in _GPU_WORK and not _is_nccl_kernel(each)]
         self.starts_us = [each["ts"] for each in self.work]
         self.ends_us = list(accumulate((each["ts"] + each["dur"] for each in self.work), max))
-        on_cpu = {
-            each["args"].get("correlation"): each["ts"]
-            for each in events
-            if _category(each) in ("cuda_runtime", "cuda_driver", "runtime")
-        }
+        on_cpu = _cpu_times_us(events)
         launched = sorted(
             (on_cpu.get(each["args"].get("correlation"), each["ts"]), each["ts"] + each["dur"]) for each in self.work
         )
@@ -178,7 +207,9 @@ def _program(events: list[_Event], launches: list[_Launch], recording: Recording
         marks.append((ready_us, number, False))
         end_us = max(kernel["ts"] + kernel["dur"], ready_us) if kernel else ready_us
         if kernel is None:
-            recording.note("a collective whose kernel is not in the trace is taken as blocking")
+            recording.note(
+                "where a kernel is not in the trace, compute waits for a collective, and not for a send or receive"
+            )
             if not launch.call.is_transfer:  # those of a batch have one kernel, and must not wait for each other
                 marks.append((end_us, number, True))
         elif (idle_us := compute.idle_since_us(end_us)) <= end_us:
@@ -216,7 +247,8 @@ def _chained(
             calls.append(Call("compute", ahead, time_ps=1000 * spent_ns))
             ahead = [len(calls) - 1]
         if is_wait:
-            ahead = [*ahead, positions[number]]
+            implied = set(calls[positions[number]].after)
+            ahead = [*(each for each in ahead if each not in implied), positions[number]]
         elif number >= 0:
             launches[number].call.after, positions[number] = ahead, len(calls)
             calls.append(launches[number].call)

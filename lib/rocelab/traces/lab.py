@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import Any
 
@@ -93,17 +94,22 @@ def make_lab(recording: Recording, form: str, source: str, options: Options) -> 
         resolve_workloads(validate(LabSpec, tree).workload, tree, fabric, 1, [NcclSpec()])
         return Made(text, summary, dict(counts), notes)
 
-    def hosts_of(own_ranks: int) -> str:
-        return show_nodes(host.name for host in hosts[: -(-own_ranks // each)])
+    def hosts_of(places: Iterable[int]) -> str:
+        return show_nodes(dict.fromkeys(hosts[place // each].name for place in places))
 
     if recording.sweeps:
-        share_bytes = budget_bytes // len(recording.sweeps)
-        entries = [
-            _sweep_entry(sweep, n, hosts_of(sweep.ranks), ranks, share_bytes)
-            for n, sweep in enumerate(recording.sweeps, 1)
-        ]
-        for before, entry in pairwise(entries):
-            entry["after"] = before["name"]
+        entries: list[dict[str, Any]] = []
+        before: list[str] = []
+        for sweep in recording.sweeps:
+            # The groups of a split run go at once.
+            groups = [kept for group in sweep.groups if len(kept := [place for place in group if place < ranks]) > 1]
+            share_bytes = budget_bytes // len(recording.sweeps) // (len(groups) or 1)
+            for group in groups:
+                entry = _sweep_entry(sweep, len(entries) + 1, hosts_of(group), len(group), share_bytes)
+                entries.append(entry | ({"after": ", ".join(before)} if before else {}))
+            before = [entry["name"] for entry in entries[len(entries) - len(groups) :]] or before
+        if not entries:
+            raise InputError(f"{source}: no two ranks of a group fit the lab's {ranks} GPUs; use a larger topology")
         counts = Counter[str]()
         for sweep in recording.sweeps:
             counts[sweep.kind] += len(sweep.times_us)
@@ -113,7 +119,7 @@ def make_lab(recording: Recording, form: str, source: str, options: Options) -> 
 
     try:
         programs = Programs(recording, ranks, options.first)
-        head: dict[str, Any] = {"name": "trace", "kind": "trace", "hosts": hosts_of(ranks)}
+        head: dict[str, Any] = {"name": "trace", "kind": "trace", "hosts": hosts_of(range(ranks))}
         if (times := -(-programs.moved_bytes() // budget_bytes)) > 1:
             head["scale"] = f"1/{min(1 << (times - 1).bit_length(), 1 << 29)}"
             recording.note(
@@ -121,15 +127,12 @@ def make_lab(recording: Recording, form: str, source: str, options: Options) -> 
             )
         counts = programs.counts()
         summary = ", ".join(f"{number:,} {op}" for op, number in counts.items())
-        try:
-            return finished([head | programs.entry_keys()], summary, counts)
-        except InputError as error:
-            if "wait for each other" not in str(error) or not programs.loosen_transfers():
-                raise InputError(f"{error}. --first keeps only the start of a trace") from None
-            recording.note(
-                "matched, the ranks would wait for each other, so no send or receive waits for its other end"
-            )
-            return finished([head | programs.entry_keys()], summary, counts)
+        while True:
+            try:
+                return finished([head | programs.entry_keys()], summary, counts)
+            except InputError as error:
+                if "wait for each other" not in str(error) or not programs.loosen():
+                    raise InputError(f"{error}. --first keeps only the start of a trace") from None
     except ValueError as error:
         raise InputError(f"{source}: {error}") from None
 
@@ -147,10 +150,10 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(list, _Dumper.represent_list)
 
 
-def _sweep_entry(sweep: Sweep, number: int, hosts: str, most_ranks: int, budget_bytes: int) -> dict[str, Any]:
-    ranks, sizes_bytes = min(sweep.ranks, most_ranks), sorted(sweep.times_us)
+def _sweep_entry(sweep: Sweep, number: int, hosts: str, ranks: int, budget_bytes: int) -> dict[str, Any]:
+    sizes_bytes = sorted(sweep.times_us)
     entry: dict[str, Any] = {"name": f"{sweep.kind}{number}", "kind": sweep.kind, "hosts": hosts, "sizes": sizes_bytes}
-    if ranks == sweep.ranks:  # times on another number of ranks are nothing to compare with
+    if ranks == len(sweep.groups[0]):  # times on another number of ranks are nothing to compare with
         entry["measured"] = [f"{sweep.times_us[size]:f}".rstrip("0").rstrip(".") + "us" for size in sizes_bytes]
     copies = {"allreduce": 2 * (ranks - 1), "sendrecv": ranks, "gather": 1, "scatter": 1}.get(sweep.kind, ranks - 1)
     fitting = sum(total * copies <= budget_bytes for total in accumulate(sizes_bytes))

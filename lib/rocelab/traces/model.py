@@ -52,7 +52,7 @@ class Call:
 @dataclass
 class Sweep:
     kind: str
-    ranks: int
+    groups: list[list[int]]  # each runs it, all at once; as places among the recording's ranks
     times_us: dict[int, float]  # by size
     best_busbw_gbs: float
 

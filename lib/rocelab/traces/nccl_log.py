@@ -6,12 +6,14 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
+from rocelab.sonic.documents import natural
 from rocelab.traces.model import COUNTED_BY_RANK, GUESSED_GROUP, Call, Group, Recording, guessed_group, op_named
 
 _LINE = re.compile(r":([0-9]{1,10}):[0-9]+ \[([0-9]+)\] NCCL INFO (.*)")
 _CALL = re.compile(
-    r"(\w+): opCount \w+ sendbuff .{0,80}? count ([0-9]{1,15}) datatype ([0-9]{1,3}) op [0-9]+ root ([0-9]{1,6}) "
-    r"comm (\w+) \[nranks=([0-9]{1,6})\]"
+    r"(?P<op>\w+): opCount (?P<launch>\w+) sendbuff .{0,80}? count (?P<count>[0-9]{1,15}) "
+    r"datatype (?P<type>[0-9]{1,3}) op [0-9]+ root (?P<root>[0-9]{1,6}) "
+    r"comm (?P<comm>\w+) \[nranks=(?P<ranks>[0-9]{1,6})\]"
 )
 _FIELD = re.compile(r"\b(comm|rank|nranks|cudaDev|busId|commId|parent|splitCount|color) (\S+)")
 _ELEMENT_BYTES = {0: 1, 1: 1, 10: 1, 11: 1, 6: 2, 9: 2, 2: 4, 3: 4, 7: 4, 4: 8, 5: 8, 8: 8}
@@ -41,7 +43,9 @@ class _Log:
     def read(self, text: str) -> None:
         for line in text.splitlines():
             if match := _LINE.search(line):
-                host = (line[: match.start()].split() or [""])[-1]
+                host = re.split(r"[^\w.-]", line[max(match.start() - 255, 0) : match.start()])[
+                    -1
+                ]  # after any launcher's prefix
                 if call := _CALL.match(match[3]):
                     self.call(host, match[1], match[2], call)
                 elif match[3].rstrip().endswith("Init COMPLETE"):
@@ -66,7 +70,7 @@ class _Log:
         self.handles.setdefault((pid, fields["comm"]), {})[host] = own, gpu
 
     def call(self, host: str, pid: str, device: str, call: re.Match[str]) -> None:
-        if found := self.handle(host, pid, call[5]):
+        if found := self.handle(host, pid, call["comm"]):
             self.calls.setdefault(found[1], []).append((found[0], call))
         else:
             self.strays.setdefault((host, pid), []).append((device, call))
@@ -79,7 +83,7 @@ class _Log:
                 "has several GPUs in one process and no Init lines to tell them apart; add INIT to NCCL_DEBUG_SUBSYS"
             )
         for _, call in lines:
-            own = self.communicators.setdefault(call[5], _Communicator(call[5], int(call[6]), {0: gpu}))
+            own = self.communicators.setdefault(call["comm"], _Communicator(call["comm"], int(call["ranks"]), {0: gpu}))
             self.calls.setdefault(gpu, []).append((own, call))
 
 
@@ -95,13 +99,19 @@ def read_nccl_log(text: str) -> Recording:
     elif log.strays:
         recording.note(f"{sum(map(len, log.strays.values()))} calls on communicators with no Init line are left out")
     world = max(log.communicators.values(), key=lambda each: (each.size, len(each.gpus)))
+    everyone = {gpu for each in log.communicators.values() for gpu in each.gpus.values()}
+    if len(everyone) > world.size and all(len(each.gpus) == each.size for each in log.communicators.values()):
+        world = _Communicator(
+            "", len(everyone), dict(enumerate(sorted(everyone, key=lambda gpu: (natural(gpu[0]), gpu[1]))))
+        )
+        recording.note("no communicator has all the GPUs, so ranks are numbered by host and bus")
     rank_of = {gpu: rank for rank, gpu in world.gpus.items()}
     recording.ranks = world.size
     recording.gpu = match[1] if (match := re.search(r"^# +Rank .*\] (.*)", text, re.MULTILINE)) else ""
     recording.servers = [world.gpus[rank][0] for rank in sorted(world.gpus)] if len(world.gpus) == world.size else []
     if outside := [gpu for gpu in log.calls if gpu not in rank_of]:
         raise ValueError(
-            f"has calls from {outside[0][0]} that are outside its largest communicator; give one job's log"
+            f"has calls from {outside[0][0]} outside its largest communicator; give one rank's log, or all"
         )
     for gpu, lines in log.calls.items():
         groups = {own: _group(own, rank_of, rank_of[gpu], recording) for own in dict.fromkeys(own for own, _ in lines)}
@@ -122,26 +132,34 @@ def _group(own: _Communicator, rank_of: dict[_Gpu, int], rank: int, recording: R
 
 def _program(lines: list[tuple[Group, re.Match[str]]], rank: int, recording: Recording) -> list[Call]:
     calls: list[Call] = []
-    before: list[int] = []
-    together: dict[tuple[str, int], int] = {}  # the positions of the latest calls, which run at once
+    first = 0  # of the latest calls, which run at once
+    met: set[tuple[str, int]] = set()
+    counts_launches = len({line["launch"] for _, line in lines}) > 1  # opCount may stay 0
+    last_launch = ""
     for group, line in lines:
-        op, root = op_named(line[1]), int(line[4])
-        if op is None or int(line[3]) not in _ELEMENT_BYTES or root >= len(group.members):
-            recording.note(
-                f"{line[1]} calls with datatype {line[3]} and root {root} are not understood, and are left out"
-            )
+        op, root = op_named(line["op"]), int(line["root"])
+        if op is None or int(line["type"]) not in _ELEMENT_BYTES or root >= len(group.members):
+            recording.note(f"{line['op']} calls of datatype {line['type']} are not understood, and are left out")
             continue
-        size_bytes = int(line[2]) * _ELEMENT_BYTES[int(line[3])] * (len(group.members) if op in COUNTED_BY_RANK else 1)
-        call = Call(op, [], size_bytes, group=group, root=root, peer=group.members[root])
+        parts = len(group.members) if op in COUNTED_BY_RANK else 1
+        call = Call(op, [], int(line["count"]) * _ELEMENT_BYTES[int(line["type"])] * parts, group=group, root=root)
+        call.peer = group.members[root]
         if call.is_transfer and call.peer == rank:
             continue
-        if call.is_transfer:
-            recording.note("sends and receives that follow each other are taken as one group, and run at once")
-        if (
-            not (calls and call.is_transfer and calls[-1].is_transfer and calls[-1].group == group)
-            or (op, call.peer) in together
+        if call.is_transfer and not counts_launches and calls and calls[-1].is_transfer:
+            recording.note(
+                "opCount never changes, so sends and receives that follow each other are taken to run at once"
+            )
+        follows = bool(calls) and call.is_transfer and calls[-1].is_transfer and calls[-1].group == group
+        if follows and (
+            line["launch"] == last_launch if counts_launches else (op, call.peer) not in met or op == calls[-1].op
         ):
-            before, together = list(together.values()), {}
-        call.after, together[op, call.peer] = before, len(calls)
+            call.after = calls[-1].after
+        else:
+            if len(calls) > first + 1:
+                calls.append(Call("compute", list(range(first, len(calls)))))
+            call.after, first, met = [len(calls) - 1][: len(calls)], len(calls), set()
+        met.add((op, call.peer))
+        last_launch = line["launch"]
         calls.append(call)
     return calls

@@ -26,6 +26,7 @@ class Programs:
             programs = dict([min(programs.items())])
             recording.note(f"every rank does as rank {min(programs)} does, with its peers and groups moved along")
         self.programs = programs
+        self.is_eager = self.is_copied or recording.eager
         self.partitions: list[dict[int, tuple[int, ...]]] = []  # each by rank
         self.names: dict[Group, str | None] = {}
         for rank, calls in programs.items():
@@ -47,9 +48,9 @@ class Programs:
         members = call.group.members if call.group and call.is_collective else ()
         if call.size_bytes > MAX_SIZE_BYTES or not all(0 <= each < recorded for each in (call.peer, *members)):
             raise ValueError(f"has a {call.op} of over 1 TB, or with a rank outside its {recorded}")
-        if self.ranks < recorded and (call.is_transfer or 1 < len(members) < recorded):
+        if self.ranks < recorded and call.is_transfer:
             raise ValueError(
-                f"has {recorded} ranks and the lab {self.ranks} GPUs, and with sends or smaller groups it cannot be "
+                f"has {recorded} ranks and the lab {self.ranks} GPUs, and with sends it cannot be "
                 "scaled down; use a larger topology"
             )
         if call.group is None or not members or call.group in self.names:
@@ -57,6 +58,9 @@ class Programs:
         if members == tuple(range(recorded)) and None not in self.names.values():
             self.names[call.group] = None
             return
+        if self.ranks < recorded and members[1:] and self.ranks % (len(members) * abs(members[1] - members[0]) or 1):
+            self.recording.note(f"groups of {len(members)} ranks do not fit the lab, and become all of its ranks")
+            members = tuple(range(self.ranks))
         sets = self.moved_along(members) if self.is_copied else [members]
         fits = (each for each in self.partitions if not self.is_copied and each.keys().isdisjoint(members))
         if (partition := next(fits, None)) is None:
@@ -68,7 +72,7 @@ class Programs:
         size, stride = min(len(members), self.ranks), members[1] - members[0] if members[1:] else 1
         firsts = [rank for rank in range(self.ranks) if stride > 0 and rank // stride % size == 0]
         sets = [tuple(range(first, first + size * stride, stride)) for first in firsts]
-        if stride < 1 or self.ranks % (size * stride) or members[:size] not in sets:
+        if stride < 1 or self.ranks % (size * stride) or (members not in sets and self.ranks == self.recording.ranks):
             raise ValueError(f"has the irregular group {show_numbers(members)[:60]}; give the traces of all ranks")
         return sets
 
@@ -92,12 +96,15 @@ class Programs:
                     "a send or receive with no counterpart in the trace does not wait for the other end"
                 )
 
-    def loosen_transfers(self) -> bool:
-        """For ranks that would wait for each other. Returns whether that changes anything."""
-        bound = [call for calls in self.programs.values() for call in calls if call.is_transfer and not call.alone]
-        for call in bound:
-            call.alone = True
-        return bool(bound)
+    def loosen(self) -> bool:
+        """For ranks that would wait for each other: first sends stop waiting, then receives. False if that is all."""
+        transfers = [call for calls in self.programs.values() for call in calls if call.is_transfer and not call.alone]
+        if transfers and self.is_eager:
+            self.recording.note("as matched, the ranks would wait for each other, so nothing waits for a receive")
+            for call in transfers:
+                call.op, call.alone = "compute" if call.op == "recv" else "send", call.op == "send"
+        self.is_eager = True
+        return bool(transfers)
 
     def agree_on_collectives(self) -> None:
         by_group: dict[Group | None, dict[int, list[Call]]] = {}
@@ -107,10 +114,12 @@ class Programs:
         for group, by_rank in by_group.items():
             lists = [by_rank.get(rank, []) for rank in (group.members if group else range(self.ranks))]
             for same in zip(*lists, strict=False):
-                if len({call.op for call in same}) > 1:
-                    raise ValueError("its ranks do not make the same calls in the same order; give one rank's trace")
+                if len({(call.op, call.op == "alltoall" or call.size_bytes) for call in same}) > 1:
+                    raise ValueError(
+                        "its ranks' collectives differ in order or size, as when a line is lost; give one rank's trace"
+                    )
                 if len(sizes_bytes := [call.size_bytes for call in same]) != sizes_bytes.count(sizes_bytes[0]):
-                    self.recording.note("where the ranks' sizes for one collective differ, their mean is taken")
+                    self.recording.note("where the ranks' sizes for an all-to-all differ, their mean is taken")
                     for call in same:
                         call.size_bytes = sum(sizes_bytes) // len(same)
             for call in (call for calls in lists for call in calls[min(map(len, lists)) :]):
@@ -119,7 +128,7 @@ class Programs:
 
     def counts(self) -> Counter[str]:
         """Of the first rank."""
-        return Counter(call.op for call in min(self.programs.items())[1])
+        return Counter(call.op for call in min(self.programs.items())[1] if call.op != "compute" or call.time_ps)
 
     def moved_bytes(self) -> int:
         total_bytes = 0.0
@@ -146,9 +155,7 @@ class Programs:
         programs = [
             ({} if len(alike) == 1 else {"ranks": show_numbers(ranks)}) | {"ops": ops} for ranks, ops in alike.values()
         ]
-        eager = (self.is_copied or self.recording.eager) and any(
-            c.is_transfer for each in self.programs.values() for c in each
-        )
+        eager = self.is_eager and any(c.is_transfer for each in self.programs.values() for c in each)
         if eager:
             self.recording.note("a send does not wait for its receive to be posted")
         return ({"groups": groups} if groups else {}) | ({"eager": True} if eager else {}) | {"programs": programs}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import chain, cycle, zip_longest
 
 from rocelab import units
-from rocelab.fabric.model import Fabric, find_node, select, show_nodes
+from rocelab.fabric.model import Fabric, select, show_nodes
 from rocelab.seeds import derive
 from rocelab.spec.workload import (
     Checkpoint,
@@ -91,7 +91,8 @@ class PatternMaker:
             return Requests(*ends, entry.requests, entry.rate_per_s, *sizes_bytes, entry.service_ps, salt)
         pairs = tuple(zip(sources, cycle(targets)))
         if isinstance(entry, Checkpoint):
-            if idle := targets[len(sources) :]:
+            used = {target for _, target in pairs}
+            if idle := [host for host in dict.fromkeys(targets) if host not in used]:
                 self.notes.append(f"each sender has one target, so {show_nodes(idle)} gets nothing")
             return Bursts(pairs, entry.size_bytes, entry.count, entry.period_ps)
         if len(set(targets)) > 1:
@@ -134,7 +135,9 @@ class PatternMaker:
 
     def benchmark(self, entry: Collective, gpus: tuple[Gpu, ...]) -> Benchmark:
         hosts = [gpu.host for gpu in gpus]
-        root = 0 if entry.root is None else hosts.index(find_node(entry.root, dict.fromkeys(hosts)))
+        root = (
+            0 if entry.root is None else hosts.index(select([entry.root], dict.fromkeys(hosts), self.fabric.servers)[0])
+        )
         if entry.algorithm == "hierarchical" and not Layout(gpus).is_grid:
             raise ValueError(
                 "hierarchical needs several servers with the same number of ranks, more than one; use ring"

@@ -18,17 +18,20 @@ class Gaps(Actor):
     early: IntMap  # by number, the payload of packets that are ahead of a gap
     top: i64  # one past the furthest packet seen
     horizon: i64  # `top` when the timer was set: what is missing below it has had its time
+    patience_ps: i64
     wait_ps: i64
     timer: Timer
 
     def __init__(self, flow: QueuePair) -> None:
         self.flow = flow
+        is_lossless = flow.source.port.obeys_mask >> flow.queue.index & 1
+        self.patience_ps = flow.target.reorder_ps if is_lossless else flow.target.lossy_reorder_ps
         self.timer = Timer(flow.target.clock, self, EXPIRE)
 
     @cython.cfunc
     def keep(self, number: i64, payload_bytes: i64) -> None:
         self.early[number] = payload_bytes
-        if not self.flow.target.reorder_ps:
+        if not self.patience_ps:
             self.ask(max(self.top, self.flow.expected), number)
         self.top = max(self.top, number + 1)
         if self.timer.deadline_ps == NEVER:
@@ -55,7 +58,7 @@ class Gaps(Actor):
     @cython.cfunc
     def wait(self) -> None:
         """Twice as long each time that nothing has come of it."""
-        least_ps: i64 = self.flow.target.reorder_ps or ASK_AGAIN_PS
+        least_ps: i64 = self.patience_ps or ASK_AGAIN_PS
         self.wait_ps = max(min(2 * self.wait_ps, LONGEST_WAIT_PS), least_ps)
         self.horizon = self.top
         self.timer.set(self.flow.target.clock.now_ps + self.wait_ps)
@@ -63,4 +66,6 @@ class Gaps(Actor):
     @cython.cfunc
     def fire(self, code: i64, packet: Packet) -> None:
         self.ask(self.flow.expected, self.horizon)
+        if self.top > self.horizon:  # there may be gaps that have not been asked for yet
+            self.wait_ps = 0
         self.wait()

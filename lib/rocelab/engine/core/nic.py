@@ -84,6 +84,7 @@ class Nic(Node):
     retry_count: i64
     repeats_selectively: flag
     reorder_ps: i64
+    lossy_reorder_ps: i64
     cnp_gap_ps: i64
     cnp_dscp: i64
     cnp_priority: i64
@@ -116,6 +117,7 @@ class Nic(Node):
         self.ack_timeout_ps = settings.ack_timeout_ps or NEVER
         self.retry_count = settings.retry_count
         self.repeats_selectively = settings.repeats_selectively
+        self.lossy_reorder_ps = settings.lossy_reorder_ps
         self.reorder_ps = settings.reorder_ps
         self.receive_mbps = -1 if settings.receive_mbps is None else settings.receive_mbps
         self.drain_next()

@@ -1,0 +1,55 @@
+"""The chip's own options, where they cannot work or are seldom what was meant."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from rocelab import units
+from rocelab.errors import InputError
+from rocelab.fabric.model import Fabric, Node
+from rocelab.lab.plan import SwitchSetup
+from rocelab.sonic.chips import Chip
+from rocelab.spec.config import SwitchSpec
+from rocelab.spec.nic import NicSpec
+
+_FRAME_BYTES = 4178
+
+
+def check_chip(fabric: Fabric, switch: Node, setup: SwitchSetup, spec: SwitchSpec, place: str) -> None:
+    chip = setup.chip
+    if not fabric.is_dragonfly and (chip.routing != "minimal" or spec.channels):
+        raise InputError(f"{place}: config: channels and chip.routing are for a Dragonfly; remove them")
+    if spec.channels and setup.origin in ("file", "tier"):
+        raise InputError(f"{place}: config: channels cannot be laid onto a switch's own file; edit its maps")
+    lanes = sum(len(port.sends_pause) for port in setup.reading.settings.ports)
+    most_bytes = chip.buffer_bytes // (lanes or 1) * (_FRAME_BYTES - 18) // chip.in_cells(_FRAME_BYTES)
+    if chip.flow_control == "credits" and chip.credit_buffer_bytes > most_bytes:
+        raise InputError(
+            f"{place}: config: {switch.name} has no memory for {lanes} credit buffers of that size; "
+            f"lower chip.credit_buffer to {most_bytes}"
+        )
+
+
+def chip_remarks(
+    fabric: Fabric, switch: Node, setups: Mapping[str, SwitchSetup], nics: Mapping[str, NicSpec]
+) -> Iterator[str]:
+    chip, ports = setups[switch.name].chip, setups[switch.name].reading.settings.ports
+    peers = [fabric.nodes[fabric.peer(port).node] for port in switch.ports]
+    if chip.routing != "minimal" and switch.group and all(node.group < 3 for node in fabric.switches):
+        yield f"{chip.routing} takes no detours, since there is no third group"
+    if chip.reorders and any(nics[peer.name].recovery == "go-back-n" for peer in peers if peer.name in nics):
+        yield "packets are reordered, which the NICs' go-back-n takes for loss; see nic.recovery"
+    has_cores = switch.role == "spine" and sum(peer.role == "core" for peer in peers) > 1
+    seeds_below = {setups[peer.name].chip.hash_seed for peer in peers if peer.role == "leaf"}
+    if has_cores and chip.balancing == "ecmp" and chip.hash_seed is not None and chip.hash_seed in seeds_below:
+        yield "the hash seed is that of the leaves, so ECMP polarises and may leave cores unused"
+    if chip.flow_control != "credits":
+        if chip.credit_buffer_bytes != Chip.credit_buffer_bytes:
+            yield "chip.credit_buffer has no effect without flow_control: credits"
+    elif not any(port.sends_pause for port in ports):
+        yield "no priority is lossless, so none has credits; see pfc.priorities"
+    else:
+        yield "credits take the place of PFC, so alpha, headroom and the watchdog do not apply to lossless classes"
+        need_bytes = max(2 * port.delay_ps * port.speed_mbps // 8_000_000 for port in switch.ports) + 3 * _FRAME_BYTES
+        if need_bytes > chip.credit_buffer_bytes:
+            yield f"a link needs a credit_buffer of {units.show_bytes(need_bytes)} to run at its speed"
