@@ -10,7 +10,7 @@ from rocelab import units
 from rocelab.errors import InputError
 from rocelab.fabric.model import find_node, select
 from rocelab.lab import lifecycle
-from rocelab.lab.client import refuse_credits
+from rocelab.lab.client import refuse_sim_only, refuse_unreal_frames
 from rocelab.lab.experiment import Options, check_expectations, run_experiment
 from rocelab.lab.files import write_rendered, writing_to
 from rocelab.lab.loading import LoadedLab, load, load_plan, runnable
@@ -113,7 +113,7 @@ def run(
     check_expectations(plan, options)
     if sim:
         return Result(run_experiment(plan, sim_network(plan, (plan.setup, *plan.compare), progress), options, progress))
-    refuse_credits(plan)
+    refuse_sim_only(plan)
     with lifecycle.live_lab(plan, progress) as live:
         return Result(live.run(plan, options, progress))
 
@@ -151,6 +151,7 @@ _EXAMPLE = "{kind: flow, from: host1, to: host2, size: 10MB}"
 
 
 def _capture(plan: Plan, folder: Path, nodes: Iterable[str], snap_bytes: int) -> Capture:
+    refuse_unreal_frames(plan, "be captured; leave out --pcap")
     try:
         chosen = select([part for text in nodes for part in text.split(",")], dict.fromkeys(plan.fabric.nodes))
     except ValueError as error:

@@ -16,7 +16,7 @@ from rocelab import units
 from rocelab.api import Lab, plan_of
 from rocelab.errors import InputError
 from rocelab.fabric.model import Fabric, find_node, show_mac
-from rocelab.lab.client import refuse_credits
+from rocelab.lab.client import refuse_sim_only
 from rocelab.lab.exchange import Departure, exchange
 from rocelab.lab.lifecycle import live_lab
 from rocelab.lab.routing import sim_network
@@ -71,7 +71,7 @@ def send(lab: Lab | str | os.PathLike[str], *streams: Stream, sim: bool = False)
     if sim:
         arrived, measured = exchange(plan, sim_network(plan, [plan.setup], unwatched), departures, unwatched)
     else:
-        refuse_credits(plan)
+        refuse_sim_only(plan)
         with live_lab(plan, unwatched) as client:
             arrived, measured = client.ask("exchange", plan, departures)
     ports = plan.fabric.ports

@@ -18,6 +18,17 @@ def ack_timeout_ps(exponent: int) -> int:
 
 
 @dataclass(frozen=True)
+class FrameSizes:
+    """In bytes. Only these, which are RoCEv2's, can go onto a wire or into a capture."""
+
+    headers: int = 62  # of a data packet: Ethernet, IPv4, UDP, BTH, ICRC and FCS
+    reth: int = 16  # more on a message's first
+    ack: int = 66
+    cnp: int = 78
+    gap: int = 20  # preamble and inter-frame gap
+
+
+@dataclass(frozen=True)
 class PoolSettings:
     shared_bytes: int
     headroom_bytes: int = 0

@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle, send_handle
 from typing import IO, TYPE_CHECKING, Any
 
+from rocelab.engine.settings import FrameSizes
 from rocelab.errors import InputError, MachineError
 from rocelab.progress import Watcher, unwatched
 from rocelab.runtime import containerlab, packages, requirements, sandbox
@@ -86,13 +87,19 @@ class Client:
                 os.close(fd)
 
 
-def refuse_credits(plan: Plan) -> None:
+def refuse_sim_only(plan: Plan) -> None:
     if any(setup.uses_credits for setup in (plan.setup, *plan.compare)):
         raise InputError(f"{plan.name}: credit flow control has no Ethernet frames, so it cannot run live; use --sim")
+    refuse_unreal_frames(plan, "run live; use --sim")
+
+
+def refuse_unreal_frames(plan: Plan, what: str) -> None:
+    if any(setup.frames != FrameSizes() for setup in (plan.setup, *plan.compare)):
+        raise InputError(f"{plan.name}: its config's frames are not RoCEv2's, so it cannot {what}")
 
 
 def check_can_run(plan: Plan) -> None:
-    refuse_credits(plan)
+    refuse_sim_only(plan)
     fabric = plan.fabric
     if len(fabric.switches) > requirements.MAX_SWITCHES or len(fabric.ports) > 2 * requirements.MAX_LINKS:
         raise MachineError(

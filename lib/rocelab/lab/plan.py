@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from rocelab.engine.settings import NicSettings
+from rocelab.engine.settings import FrameSizes, NicSettings
 from rocelab.errors import InputError
 from rocelab.fabric.model import Fabric, Node, show_nodes
 from rocelab.lab.faults import Fault
@@ -51,6 +51,7 @@ class Setup:
     nic_specs: dict[str, NicSpec]
     nics: dict[str, NicSettings]
     nccl: NcclSpec
+    frames: FrameSizes
     convergence_ps: int
     remarks: Remarks = field(compare=False)  # they name paths, which depend on the working folder
     fabric_assumed: Remarks

@@ -25,7 +25,7 @@ from rocelab.workload.model import Workload
 
 
 def build_engine(fabric: Fabric, setup: Setup, seed: int) -> Engine:
-    engine = Engine()
+    engine = Engine(setup.frames)
     numbers = {
         name: engine.add_nic(int(node.ports[0].address))
         if node.role == "host"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TypeVar
 
-from rocelab.engine.settings import PortSettings
+from rocelab.engine.settings import FrameSizes, PortSettings
 from rocelab.errors import InputError
 from rocelab.fabric.model import Fabric, Node, select
 from rocelab.importing.fabric import Imported
@@ -64,6 +64,7 @@ def make_setup(name: str, config: Config, tree: Table, fabric: Fabric, imported:
         nic_specs=nics,
         nics={host.name: nic_settings(nics[host.name], host.ports[0]) for host in fabric.hosts},
         nccl=config.nccl,
+        frames=FrameSizes(**config.frames.model_dump()),
         convergence_ps=config.convergence_ps,
         remarks=remarks,
         fabric_assumed=assumed,

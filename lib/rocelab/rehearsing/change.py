@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rocelab import units
+from rocelab.engine.settings import FrameSizes
 from rocelab.errors import InputError, suggest
 from rocelab.fabric.model import Fabric, select, show_nodes
 from rocelab.importing.files import node_name, read_switch_files, switches_in
@@ -194,6 +195,8 @@ class _Applier:
             hardware = table_at([item for item in lab.config.items() if item[0] in ("asic", "chip")], written.place)
             tree = self.merged(self.merged(self.merged(defaults(), changes), hardware), without_defaults(changes))
         config = validate(Config, tree, "config")
+        if FrameSizes(**config.frames.model_dump()) != self.before.frames:
+            raise InputError(f"{written.place}: frames: no change to a fabric can alter those; put them in the lab")
         self.nccl, self.convergence_ps = config.nccl, config.convergence_ps
         # `pfc` reaches the NICs only when it is for the whole fabric.
         nic_tree = self.merged(tree, table_at([("pfc", lab.config["pfc"])], tree.place)) if self.is_for_some else tree

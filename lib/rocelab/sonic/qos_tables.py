@@ -84,11 +84,17 @@ def _lossy_group(spec: SwitchSpec) -> int:
 
 def _lossless_profile(spec: SwitchSpec, chip: Chip, speed_mbps: int, cable_m: int) -> dict[str, str]:
     xoff_bytes = spec.buffer.headroom_bytes
+    if xoff_bytes is None and spec.buffer.headroom_ps is not None:
+        xoff_bytes = spec.buffer.headroom_ps * speed_mbps // 8_000_000
     if xoff_bytes is None:
         delay_ps = units.parse_cable_ps(f"{cable_m}m") + 1
         xoff_bytes = headroom_bytes(chip, speed_mbps, delay_ps, spec.mtu_bytes)
     frame_bytes = chip.in_cells(spec.mtu_bytes + FRAMING_BYTES)
     xon_bytes = frame_bytes if chip.vendor == "broadcom" else _MELLANOX_XON_BYTES
+    xon_bytes = xon_bytes if spec.buffer.reserved_bytes is None else spec.buffer.reserved_bytes
+    offset_bytes = spec.buffer.xon_offset_bytes
+    if offset_bytes is None and chip.vendor == "broadcom":
+        offset_bytes = 2 * frame_bytes
     profile = {
         "pool": "ingress_lossless_pool",
         "size": str(xon_bytes + (0 if spec.buffer.shared_headroom_bytes else xoff_bytes)),
@@ -96,7 +102,7 @@ def _lossless_profile(spec: SwitchSpec, chip: Chip, speed_mbps: int, cable_m: in
         "xoff": str(xoff_bytes),
         "xon": str(xon_bytes),
     }
-    return profile | ({"xon_offset": str(2 * frame_bytes)} if chip.vendor == "broadcom" else {})
+    return profile | ({} if offset_bytes is None else {"xon_offset": str(offset_bytes)})
 
 
 def _buffers(spec: SwitchSpec, ports: list[Port]) -> Tables:

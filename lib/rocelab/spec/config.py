@@ -16,6 +16,7 @@ from rocelab.spec.fields import (
     FORMAT,
     BufferBytes,
     CablePs,
+    DelayPs,
     Dscp,
     Format,
     Listed,
@@ -29,6 +30,7 @@ from rocelab.spec.fields import (
     from_text,
     one_of,
 )
+from rocelab.spec.frames import FramesSpec
 from rocelab.spec.nccl import NcclSpec
 from rocelab.spec.nic import NicSpec
 from rocelab.spec.qos import AlphaExponent, PfcSpec, Priorities, Shares, unless
@@ -45,6 +47,9 @@ class BufferSpec(Model):
     alpha_exponent: AlphaExponent = Field(-4, alias="alpha")
     lossy_alpha_exponent: AlphaExponent = Field(-3, alias="lossy_alpha")
     headroom_bytes: Annotated[BufferBytes | None, unless("auto")] = Field(None, alias="headroom")
+    headroom_ps: DelayPs | None = Field(None, alias="headroom_time")
+    reserved_bytes: BufferBytes | None = Field(None, alias="reserved")
+    xon_offset_bytes: BufferBytes | None = Field(None, alias="xon_offset")
     shared_headroom_bytes: Annotated[BufferBytes | None, Switchable] = Field(None, alias="shared_headroom")
     cable_ps: Annotated[CablePs | None, unless("auto")] = Field(None, alias="cable")
 
@@ -100,6 +105,7 @@ class Config(SwitchSpec):
     name: Name | None = None
     description: str = ""
     nic: NicSpec = NicSpec()
+    frames: FramesSpec = FramesSpec()
     nccl: NcclSpec = NcclSpec()
     convergence_ps: TimePs = Field(50 * units.PS_PER_MS, alias="convergence")
     config_db: Annotated[str, from_text(str)] | None = None

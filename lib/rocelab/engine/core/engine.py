@@ -19,6 +19,7 @@ from rocelab.engine.settings import (
     DetourSettings,
     FlowFrames,
     FlowSettings,
+    FrameSizes,
     NicSettings,
     Route,
     SwitchSettings,
@@ -52,6 +53,7 @@ if not cython.compiled:
 class Engine:
     """Nodes, ports, flows and ops are numbered from zero in the order they are added."""
 
+    sizes: FrameSizes
     clock: Clock
     ledger: Ledger
     graph: Graph
@@ -65,7 +67,8 @@ class Engine:
     outbox: list[tuple[int, int, bytes]]
     halted: flag
 
-    def __init__(self) -> None:
+    def __init__(self, sizes: FrameSizes = FrameSizes()) -> None:  # noqa: B008 (it is frozen)
+        self.sizes = sizes
         self.clock = Clock()
         self.ledger = Ledger(self.clock, PacketPool())
         self.graph = Graph(self)

@@ -14,7 +14,6 @@ if not cython.compiled:
     from .native import (
         ARRIVE,
         DATA,
-        GAP_BYTES,
         LINK_DOWN,
         NEVER,
         OBEY_PAUSE,
@@ -111,6 +110,7 @@ class Port(Actor):
     up: flag
     speed_mbps: i64
     delay_ps: i64
+    gap_bytes: i64
     loss_per_trillion: i64  # of the frames that come in
     loss_stream: Stream
 
@@ -148,6 +148,7 @@ class Port(Actor):
         self.node = node
         self.number = len(node.engine.ports)
         self.mac = mac
+        self.gap_bytes = node.engine.sizes.gap
         self.stream = Stream(seed)
         self.loss_stream = Stream(~seed)
         self.scheduler = Scheduler()
@@ -244,7 +245,7 @@ class Port(Actor):
                 queue.credits.spend(packet)
             self.node.ledger.travelling += 1
             self.node.ledger.last_move_ps = self.clock.now_ps
-        frame_ps: i64 = self.time_ps(packet.length_bytes + GAP_BYTES)
+        frame_ps: i64 = self.time_ps(packet.length_bytes + self.gap_bytes)
         self.busy_until_ps = self.clock.now_ps + frame_ps
         self.clock.schedule(frame_ps + self.delay_ps, self.peer, ARRIVE, packet)
         if self.pause_frame.head is not cython.NULL or self.node.has_more(self):

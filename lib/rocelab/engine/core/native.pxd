@@ -56,13 +56,8 @@ cdef enum:  # what an event asks of its actor
     ARRIVE, WAKE, PIPELINE, OBEY_PAUSE, EXPIRE, DRAIN, PACE
 
 cdef enum:
-    GAP_BYTES = 20  # preamble and inter-frame gap
     FCS_BYTES = 4
     ETHERNET_BYTES = 18  # header and FCS
-    ROCE_BYTES = 62  # Ethernet, IPv4, UDP, BTH, ICRC
-    RETH_BYTES = 16
-    ACK_BYTES = 66
-    CNP_BYTES = 78
     PAUSE_BYTES = 64
     MAX_QUANTA = 65535
     PSN_MASK = 0xFFFFFF

@@ -41,13 +41,8 @@ OBEY_PAUSE: int
 EXPIRE: int
 DRAIN: int
 PACE: int
-GAP_BYTES: int
 FCS_BYTES: int
 ETHERNET_BYTES: int
-ROCE_BYTES: int
-RETH_BYTES: int
-ACK_BYTES: int
-CNP_BYTES: int
 PAUSE_BYTES: int
 MAX_QUANTA: int
 PSN_MASK: int

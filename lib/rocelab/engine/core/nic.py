@@ -14,7 +14,6 @@ if not cython.compiled:
         DATA,
         DRAIN,
         FOREIGN,
-        GAP_BYTES,
         NEVER,
         NO_ROUTE,
         PACE,
@@ -77,6 +76,10 @@ class Senders:
 class Nic(Node):
     port: Port
     ip: i64
+    header_bytes: i64
+    reth_bytes: i64
+    ack_bytes: i64
+    cnp_bytes: i64
     dcqcn: DcqcnSettings | None
     ecn_capable: flag
     ack_every_packets: i64
@@ -99,6 +102,8 @@ class Nic(Node):
     def __init__(self, engine: Engine, ip: i64) -> None:
         super().__init__(engine)
         self.ip = ip
+        self.header_bytes, self.reth_bytes = engine.sizes.headers, engine.sizes.reth
+        self.ack_bytes, self.cnp_bytes = engine.sizes.ack, engine.sizes.cnp
         self.senders = [Senders() for _ in range(8)]
         self.pace_timer = Timer(engine.clock, self, PACE)
 
@@ -238,7 +243,7 @@ class Nic(Node):
         if self.draining or self.receive_mbps == 0 or self.backlog.head is cython.NULL:
             return
         self.draining = True
-        wire_bytes: i64 = self.backlog.head.length_bytes + GAP_BYTES
+        wire_bytes: i64 = self.backlog.head.length_bytes + self.port.gap_bytes
         self.clock.schedule(max(wire_bytes * 8_000_000 // self.receive_mbps, 0), self, DRAIN, cython.NULL)
 
     @cython.cfunc

@@ -14,20 +14,15 @@ if not cython.compiled:
     from .gaps import Gaps
     from .native import (
         ACK,
-        ACK_BYTES,
         CE,
         CNP,
-        CNP_BYTES,
         DATA,
         ECT0,
         EXPIRE,
-        GAP_BYTES,
         NAK,
         NEVER,
         NOT_ECT,
         PSN_MASK,
-        RETH_BYTES,
-        ROCE_BYTES,
         ROCE_PORT,
         IntPair,
         Ints,
@@ -201,7 +196,9 @@ class QueuePair(Actor):
         position: i64 = number - message.first
         last: flag = number + 1 == message.end
         payload_bytes: i64 = min(self.mtu_bytes, message.size_bytes - position * self.mtu_bytes)
-        length_bytes: i64 = ROCE_BYTES + (0 if position else RETH_BYTES) + (payload_bytes + 3) // 4 * 4
+        length_bytes: i64 = (
+            self.source.header_bytes + (0 if position else self.source.reth_bytes) + (payload_bytes + 3) // 4 * 4
+        )
         packet: Packet = self.new_packet(DATA, length_bytes, self.source, self.target)
         packet.psn = (self.first_psn + number) & PSN_MASK
         packet.payload_bytes = payload_bytes
@@ -226,7 +223,7 @@ class QueuePair(Actor):
             if self.ack_timer.deadline_ps == NEVER:
                 self.restart_timer()
         self.last_send_ps = now_ps
-        self.last_wire_bytes = length_bytes + GAP_BYTES
+        self.last_wire_bytes = length_bytes + self.source.port.gap_bytes
         self.control.catch_up(now_ps)
         self.ready_ps = self.paced_ps()
         self.control.on_sent(length_bytes)
@@ -352,7 +349,7 @@ class QueuePair(Actor):
         if nic.dcqcn is not None and nic.clock.now_ps >= self.next_cnp_ps:
             self.next_cnp_ps = nic.clock.now_ps + nic.cnp_gap_ps
             self.np_cnp_sent += 1
-            cnp: Packet = self.new_packet(CNP, CNP_BYTES, nic, self.source)
+            cnp: Packet = self.new_packet(CNP, nic.cnp_bytes, nic, self.source)
             cnp.dscp = nic.cnp_dscp
             nic.send(cnp, nic.port.queue(nic.cnp_priority))
 
@@ -390,7 +387,7 @@ class QueuePair(Actor):
 
     @cython.cfunc
     def respond(self, kind: i64, number: i64) -> None:
-        packet: Packet = self.new_packet(kind, ACK_BYTES, self.target, self.source)
+        packet: Packet = self.new_packet(kind, self.target.ack_bytes, self.target, self.source)
         packet.psn = (self.first_psn + number) & PSN_MASK
         packet.message = self.received
         packet.dscp = self.ack_dscp

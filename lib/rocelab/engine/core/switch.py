@@ -16,7 +16,6 @@ if not cython.compiled:
         EGRESS_LIMIT,
         ETHERNET_BYTES,
         FOREIGN,
-        GAP_BYTES,
         LINK_DOWN,
         MTU,
         NO_ROUTE,
@@ -118,7 +117,7 @@ class Switch(Node):
         if (
             rival is group
             or tail.cell_bytes != packet.cell_bytes
-            or self.clock.now_ps - queue.tail_arrival_ps >= queue.port.time_ps(tail.length_bytes + GAP_BYTES)
+            or self.clock.now_ps - queue.tail_arrival_ps >= queue.port.time_ps(tail.length_bytes + queue.port.gap_bytes)
             or not group.account.fits(packet.cell_bytes)
         ):
             return packet
