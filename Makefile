@@ -33,7 +33,7 @@ container-tools: install
 
 test: install
 	@sh tools/system-packages.sh test
-	.venv/bin/pytest
+	.venv/bin/pytest -n 2 --dist loadgroup
 
 install: .venv/.engine
 	@.venv/bin/rocelab setup || echo "Going on without them: \`rocelab doctor\` says what works."

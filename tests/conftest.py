@@ -27,3 +27,10 @@ def own_labs_only(tmp_path_factory):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("live") and obstacle():
         unavailable(f"live mode cannot run: {obstacle()}")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Live tests compare the host before and after, so they keep to one process. They mostly wait; the rest compute."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("live" if item.get_closest_marker("live") else item.path.name))

@@ -23,10 +23,10 @@ def test_a_dead_link_fails_the_queue_pair_after_its_retries():
     assert (result["workloads.f.completed"], result["flows.0.fct_us"]) == (False, None)
 
 
-def test_without_a_timeout_the_run_is_out_of_time():
+def test_without_a_timeout_the_run_ends_at_its_time_limit():
     faults = [{"at": "20us", "link_down": ["switch1", "host1"]}]
     result = sim(flow(), config={"nic": {"timeout": 0}}, faults=faults)
-    assert (result.outcome, result["virtual_time_us"]) == ("out_of_time", 60e6)
+    assert (result.outcome, result["virtual_time_us"]) == ("unreachable", 60e6)
 
 
 def test_a_flow_takes_the_other_spine_once_routing_has_converged():
@@ -150,3 +150,16 @@ def test_a_sender_without_congestion_control_ignores_cnps():
     deaf, other = result["nodes.host2.hw_counters"], result["nodes.host3.hw_counters"]
     assert deaf["rp_cnp_ignored"] > deaf["rp_cnp_handled"] == 0 == other["rp_cnp_ignored"] < other["rp_cnp_handled"]
     assert result["flows.0.lowest_rate_gbps"] == 100
+
+
+def test_go_back_0_finishes_short_messages_and_never_a_long_one():
+    def run(size):
+        config, faults = (
+            {"nic": {"recovery": "go-back-0", "timeout": 8}},
+            [{"at": 0, "lossy": ["host2", "switch1"], "rate": "2%"}],
+        )
+        return sim(flow(size=size), config=config, faults=faults, time_limit="20ms")["flows.0"]
+
+    short, long = run("400KB"), run("10MB")
+    assert (short["completed"], short["delivered_bytes"], short["retransmits"] > 0) == (True, 400_000, True)
+    assert (long["completed"], long["delivered_bytes"] < 2e6, long["packets"] > 10_000) == (False, True, True)

@@ -4,7 +4,6 @@ import pytest
 
 import rocelab
 from rocelab.analysis.explain import explain
-from rocelab.analysis.measure import measure
 from rocelab.engine.settings import Route
 from rocelab.fabric.routes import compute_routes
 from rocelab.lab.run import Run
@@ -92,7 +91,7 @@ def bounce(watchdog):
         flow("host1", "host3", "20MB", "a"), flow("host2", "host4", "20MB", "b"), topology=topology, config=config
     )
     run = Run(plan, plan.setup, Detours(plan.fabric), plan.workloads)
-    return measure(run.engine, plan.fabric, run.loaded, run.play("", unwatched, (), frozenset()), {})
+    return run.measure(run.play("", unwatched, (), frozenset()), (), {})
 
 
 def test_a_cycle_of_pauses_is_reported_as_a_deadlock():

@@ -169,6 +169,7 @@ class NicSettings:
     ack_every_packets: int = 1
     ack_timeout_ps: int | None = ack_timeout_ps(20)
     retry_count: int = 7
+    restarts_messages: bool = False  # go-back-0
     repeats_selectively: bool = False
     reorder_ps: int = 0  # then, how long a gap may stay open before it counts as a loss
     lossy_reorder_ps: int = 0  # the same in a priority without PFC

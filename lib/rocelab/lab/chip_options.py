@@ -37,7 +37,7 @@ def chip_remarks(
     peers = [fabric.nodes[fabric.peer(port).node] for port in switch.ports]
     if chip.routing != "minimal" and switch.group and all(node.group < 3 for node in fabric.switches):
         yield f"{chip.routing} takes no detours, since there is no third group"
-    if chip.reorders and any(nics[peer.name].recovery == "go-back-n" for peer in peers if peer.name in nics):
+    if chip.reorders and any(nics[peer.name].recovery.startswith("go-back") for peer in peers if peer.name in nics):
         yield "packets are reordered, which the NICs' go-back-n takes for loss; see nic.recovery"
     has_cores = switch.role == "spine" and sum(peer.role == "core" for peer in peers) > 1
     seeds_below = {setups[peer.name].chip.hash_seed for peer in peers if peer.role == "leaf"}

@@ -58,6 +58,7 @@ def nic_settings(spec: NicSpec, port: Port) -> NicSettings:
         ack_every_packets=spec.ack_every,
         ack_timeout_ps=ack_timeout_ps(spec.timeout),
         retry_count=spec.retry_count,
+        restarts_messages=spec.recovery == "go-back-0",
         repeats_selectively=spec.recovery == "selective-repeat",
         reorder_ps=_LOSSLESS_REORDER_PS if spec.reorder_ps is None else spec.reorder_ps,
         lossy_reorder_ps=_LOSSY_REORDER_PS if spec.reorder_ps is None else spec.reorder_ps,

@@ -34,7 +34,7 @@ class NicSpec(Model):
     pfc: Annotated[PfcSpec | None, Switchable] = PfcSpec()  # left out, it follows the fabric's
     ets: Shares = Field(default_factory=lambda: {6: None})  # type: ignore[arg-type]
     ecn_capable: bool = True
-    recovery: Annotated[str, one_of("auto", "go-back-n", "selective-repeat")] = "auto"
+    recovery: Annotated[str, one_of("auto", "go-back-n", "go-back-0", "selective-repeat")] = "auto"
     reorder_ps: Annotated[TimePs | None, unless("auto")] = Field(None, alias="reorder")
     ack_every: Annotated[int, Field(ge=1, le=1024)] = 1
     timeout: Annotated[int, Field(ge=0, le=31)] = 20
@@ -67,8 +67,8 @@ class NicSpec(Model):
 
     @model_validator(mode="after")
     def _reorders_selectively(self) -> NicSpec:
-        if self.recovery == "go-back-n" and self.reorder_ps:
-            raise ValueError("go-back-n takes packets only in order; remove reorder, or use selective-repeat")
+        if self.recovery.startswith("go-back") and self.reorder_ps:
+            raise ValueError(f"{self.recovery} takes packets only in order; remove reorder, or use selective-repeat")
         return self
 
     @field_validator("cc", mode="before")

@@ -85,6 +85,7 @@ class Nic(Node):
     ack_every_packets: i64
     ack_timeout_ps: i64
     retry_count: i64
+    restarts_messages: flag
     repeats_selectively: flag
     reorder_ps: i64
     lossy_reorder_ps: i64
@@ -121,6 +122,7 @@ class Nic(Node):
         self.ack_every_packets = settings.ack_every_packets
         self.ack_timeout_ps = settings.ack_timeout_ps or NEVER
         self.retry_count = settings.retry_count
+        self.restarts_messages = settings.restarts_messages
         self.repeats_selectively = settings.repeats_selectively
         self.lossy_reorder_ps = settings.lossy_reorder_ps
         self.reorder_ps = settings.reorder_ps

@@ -259,6 +259,7 @@ class QueuePair(Actor):
         self.packet_seq_err += 1
         if self.gaps is None:
             self.acknowledge(number)
+            self.lose_message()
             if number == self.acknowledged:
                 self.went_back = True
                 self.go_back()
@@ -315,6 +316,12 @@ class QueuePair(Actor):
         self.losses_ps[now_ps // LOSS_SLOT_PS << LINK_BITS | link + 1] = now_ps
 
     @cython.cfunc
+    def lose_message(self) -> None:
+        """Under go-back-0, a part of a message is worth nothing."""
+        if self.target.restarts_messages and self.active():
+            self.acknowledged = self.messages[self.completed].first
+
+    @cython.cfunc
     def go_back(self) -> None:
         self.next = self.acknowledged
         self.sending = self.completed
@@ -334,6 +341,7 @@ class QueuePair(Actor):
             self.retries += 1
             self.went_back = True
             self.local_ack_timeout_err += 1
+            self.lose_message()
             self.go_back()
             self.restart_timer()
         self.source.offer(self)
@@ -362,6 +370,11 @@ class QueuePair(Actor):
                 self.gaps.keep(number, packet.payload_bytes)
             elif not self.nak_sent:
                 self.nak_sent = True
+                if self.target.restarts_messages:
+                    part_bytes: i64 = (self.expected - self.messages[self.received].first) * self.mtu_bytes
+                    self.expected = self.messages[self.received].first
+                    self.delivered_bytes -= part_bytes
+                    self.source.engine.graph.delivered_bytes -= part_bytes
                 self.respond(NAK, self.expected)
             return
         fills_gap: flag = False
