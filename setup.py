@@ -12,6 +12,6 @@ core = Extension(
     [str(ENGINE / "_core.pyx")],
     depends=sorted(str(path) for path in (ENGINE / "core").glob("*.p*")),
     language="c++",
-    extra_compile_args=["-O2", "-g0", "-std=c++17"],
+    extra_compile_args=["-O3", "-g0", "-fno-semantic-interposition", "-std=c++17"],
 )
 setup(ext_modules=cythonize([core], include_path=["lib"], build_dir="build"))

@@ -1,7 +1,8 @@
-# cython: language_level=3, cdivision=True, wraparound=False, auto_pickle=False
+# cython: language_level=3, cdivision=True, wraparound=False, auto_pickle=False, legacy_implicit_noexcept=True
 # One compile unit, so that the C++ compiler can inline across the modules.
 from rocelab.engine.core.native cimport *
 
+include "core/calendar.py"
 include "core/clock.py"
 include "core/packets.py"
 include "core/randomness.py"
@@ -27,5 +28,6 @@ include "core/nic.py"
 include "core/graph.py"
 include "core/frames.py"
 include "core/wire.py"
+include "core/lookahead.py"
 include "core/readout.py"
 include "core/engine.py"

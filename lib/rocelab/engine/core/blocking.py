@@ -3,7 +3,7 @@
 import cython
 
 if not cython.compiled:
-    from .native import Ints, SortedIntMap, i64
+    from .native import Ints, Nothing, SortedIntMap, i64
 
 
 @cython.final
@@ -18,7 +18,7 @@ class Blocking:
         self.waited_ps = {}
 
     @cython.cfunc
-    def cross(self, queue_number: i64) -> None:
+    def cross(self, queue_number: i64) -> Nothing:
         known: i64
         for known in self.crossed:
             if known == queue_number:
@@ -26,14 +26,14 @@ class Blocking:
         self.crossed.push_back(queue_number)
 
     @cython.cfunc
-    def change(self, root: i64, change: i64, now_ps: i64) -> None:
+    def change(self, root: i64, change: i64, now_ps: i64) -> Nothing:
         self.book(now_ps)
         self.holding[root] += change
         if self.holding[root] == 0:
             self.holding.erase(root)
 
     @cython.cfunc
-    def book(self, now_ps: i64) -> None:
+    def book(self, now_ps: i64) -> Nothing:
         if now_ps > self.since_ps and not self.holding.empty():
             roots = tuple([entry.first for entry in self.holding])
             self.waited_ps[roots] = self.waited_ps.get(roots, 0) + now_ps - self.since_ps

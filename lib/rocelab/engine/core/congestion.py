@@ -5,7 +5,7 @@ import cython
 from rocelab.engine.settings import DcqcnSettings
 
 if not cython.compiled:
-    from .native import NEVER, flag, i64
+    from .native import NEVER, Nothing, flag, i64
 
 ALPHA_BITS = cython.declare(i64, 30)  # NVIDIA's ten bits, with twenty more for the decay
 
@@ -24,7 +24,7 @@ class RateControl:
         self.lowest_bps = line_bps
 
     @cython.cfunc
-    def catch_up(self, now_ps: i64) -> None:
+    def catch_up(self, now_ps: i64) -> Nothing:
         """Bring `rate_bps` up to date."""
 
     @cython.cfunc
@@ -32,7 +32,7 @@ class RateControl:
         return NEVER
 
     @cython.cfunc
-    def on_sent(self, size_bytes: i64) -> None:
+    def on_sent(self, size_bytes: i64) -> Nothing:
         pass
 
     @cython.cfunc
@@ -119,7 +119,7 @@ class Dcqcn(RateControl):
         return True
 
     @cython.cfunc
-    def catch_up(self, now_ps: i64) -> None:
+    def catch_up(self, now_ps: i64) -> Nothing:
         while min(self.cut_ps, self.rise_ps) <= now_ps:
             if self.cut_ps <= self.rise_ps:
                 self.cut()
@@ -133,7 +133,7 @@ class Dcqcn(RateControl):
         return min(self.rise_ps, self.cut_ps + self.rise_period_ps)
 
     @cython.cfunc
-    def on_sent(self, size_bytes: i64) -> None:
+    def on_sent(self, size_bytes: i64) -> Nothing:
         if self.limiting and self.rise_bytes:
             self.counted_bytes += size_bytes
             while self.limiting and self.counted_bytes >= self.rise_bytes:
@@ -142,7 +142,7 @@ class Dcqcn(RateControl):
                 self.byte_rises += 1
 
     @cython.cfunc
-    def update_alpha(self, now_ps: i64) -> None:
+    def update_alpha(self, now_ps: i64) -> Nothing:
         if now_ps < self.alpha_tick_ps:
             return
         periods: i64 = (now_ps - self.alpha_tick_ps) // self.alpha_period_ps + 1
@@ -159,7 +159,7 @@ class Dcqcn(RateControl):
             periods >>= 1
 
     @cython.cfunc
-    def cut(self) -> None:
+    def cut(self) -> Nothing:
         self.update_alpha(self.cut_ps)
         if self.clamps or self.byte_rises or (self.clamps_after_timer and self.timer_rises):
             self.target_bps = self.rate_bps
@@ -175,7 +175,7 @@ class Dcqcn(RateControl):
         self.cut_ps = NEVER
 
     @cython.cfunc
-    def rise(self) -> None:
+    def rise(self) -> Nothing:
         """Fast recovery until either count reaches the threshold, hyper increase once both pass it."""
         fewer: i64 = min(self.timer_rises, self.byte_rises) if self.rise_bytes else self.timer_rises
         if fewer > self.stage_length:

@@ -4,7 +4,7 @@ import cython
 
 if not cython.compiled:
     from .clock import Actor
-    from .native import NEVER, Packet, Ref, i64
+    from .native import NEVER, Nothing, Packet, Ref, i64
     from .pfc import PriorityGroup
     from .queue import Queue
     from .spreading import Branch
@@ -32,7 +32,7 @@ class Credits(Actor):
         self.blocks = buffer_bytes // BLOCK_BYTES
 
     @cython.cfunc
-    def spend(self, packet: Packet) -> None:
+    def spend(self, packet: Packet) -> Nothing:
         packet.credits = cython.cast(Ref, self)
         self.blocks -= (packet.length_bytes + BLOCK_BYTES - 1) // BLOCK_BYTES
         if self.blocks < FULL_FRAME_BLOCKS:
@@ -40,7 +40,7 @@ class Credits(Actor):
             self.review()
 
     @cython.cfunc
-    def review(self) -> None:
+    def review(self) -> Nothing:
         """A stop counts as a pause when the far end holds the credits, and not when they are merely on the cable."""
         if (
             self.blocks >= FULL_FRAME_BLOCKS
@@ -56,7 +56,7 @@ class Credits(Actor):
         self.group.refresh_timer.set(now_ps + self.group.refresh_ps())
 
     @cython.cfunc
-    def fire(self, code: i64, packet: Packet) -> None:
+    def fire(self, code: i64, packet: Packet) -> Nothing:
         """So many blocks have come back."""
         was_short = self.blocks < FULL_FRAME_BLOCKS
         self.blocks += code
@@ -70,7 +70,7 @@ class Credits(Actor):
 
 @cython.cfunc
 @cython.inline
-def return_credits(packet: Packet) -> None:
+def return_credits(packet: Packet) -> Nothing:
     """The packet has left the buffer that it was given, or was lost on the way there."""
     if packet.credits is not cython.NULL:
         owner: Credits = cython.cast(Credits, packet.credits)

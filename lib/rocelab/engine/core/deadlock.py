@@ -6,7 +6,7 @@ from rocelab.engine.records import DeadlockRecord
 
 if not cython.compiled:
     from .engine import Engine
-    from .native import flag, i64
+    from .native import Nothing, flag, i64
     from .nic import Nic
     from .pfc import PriorityGroup
     from .queue import Queue
@@ -24,7 +24,7 @@ class Deadlocks:
         self.found = {}
 
     @cython.cfunc
-    def inspect(self, start: PriorityGroup) -> None:
+    def inspect(self, start: PriorityGroup) -> Nothing:
         """Called when a pause is renewed: a deadlock renews its pauses for ever, congestion seldom does."""
         now_ps: i64 = self.engine.clock.now_ps
         quiet: flag = (
@@ -52,13 +52,14 @@ class Deadlocks:
             # With its headroom empty, a group resumes when other traffic frees the pool.
             if isinstance(group.port.node, Nic) or not (quiet or group.account.headroom_used_bytes):
                 return {}
-            for number in group.held_queues:
+            for holding in group.holdings:
+                number = holding.queue
                 if number not in waits_for:
                     pauser = self.pauser_of(self.engine.queue(number))
                     # A storming NIC pauses while it holds nothing.
-                    if pauser is None or cython.cast(PriorityGroup, pauser).held_queues.empty():
+                    if pauser is None or cython.cast(PriorityGroup, pauser).holdings.empty():
                         return {}
-                    waits_for[number] = cython.cast(PriorityGroup, pauser).held_queues[0]
+                    waits_for[number] = cython.cast(PriorityGroup, pauser).holdings[0].queue
                     groups.append(pauser)
         return waits_for
 

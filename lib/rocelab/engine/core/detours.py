@@ -6,7 +6,7 @@ from rocelab.engine.settings import DetourSettings
 
 if not cython.compiled:
     from .link import Port
-    from .native import ACK, DATA, Exit, Ints, Packet, flag, i64
+    from .native import ACK, DATA, Exit, Ints, Nothing, Packet, flag, i64
     from .switch import Switch
 
 UGAL_SLACK_FRAMES = cython.declare(i64, 2)  # so that a light load stays minimal
@@ -52,7 +52,7 @@ class Detours:
         return self.addresses[(group - 1) * self.routers_per_group + packet.psn % self.routers_per_group]
 
     @cython.cfunc
-    def choose(self, ingress: Port, packet: Packet) -> None:
+    def choose(self, ingress: Port, packet: Packet) -> Nothing:
         direct: Exit = self.exit_towards(packet, packet.target_ip)
         if not direct.group:
             return

@@ -5,51 +5,40 @@ import cython
 from rocelab.engine.settings import WredSettings
 
 if not cython.compiled:
-    from .native import CE, NOT_ECT, Packet, flag, i64
-    from .randomness import Stream
+    from .native import CE, NOT_ECT, Packet, WredRef, flag, i64
+    from .queue import Queue
 
 
-@cython.final
-@cython.cclass
-class Wred:
-    stream: Stream
-    marks: flag
-    drops: flag
-    min_bytes: i64
-    max_bytes: i64
-    max_percent: i64
+@cython.cfunc
+def configure_wred(wred: WredRef, settings: WredSettings | None) -> None:
+    wred.marks = settings is not None and settings.marks
+    wred.drops = settings is not None and settings.drops
+    if settings is not None:
+        wred.min_bytes = settings.min_bytes
+        wred.max_bytes = settings.max_bytes
+        wred.max_percent = settings.max_percent
 
-    def __init__(self, stream: Stream) -> None:
-        self.stream = stream
 
-    @cython.cfunc
-    def configure(self, settings: WredSettings | None) -> None:
-        self.marks = settings is not None and settings.marks
-        self.drops = settings is not None and settings.drops
-        if settings is not None:
-            self.min_bytes = settings.min_bytes
-            self.max_bytes = settings.max_bytes
-            self.max_percent = settings.max_percent
-
-    @cython.cfunc
-    def chooses(self, depth_bytes: i64) -> flag:
-        if depth_bytes <= self.min_bytes:
-            return False
-        if depth_bytes > self.max_bytes:
-            return True
-        draw: i64 = self.stream.below(100 * (self.max_bytes - self.min_bytes))
-        return draw < self.max_percent * (depth_bytes - self.min_bytes)
-
-    @cython.cfunc
-    def drops_arrival(self, packet: Packet, depth_bytes: i64) -> flag:
-        if not self.drops or (self.marks and packet.ecn != NOT_ECT):
-            return False
-        return self.chooses(depth_bytes)
-
-    @cython.cfunc
-    def marks_departure(self, packet: Packet, depth_bytes: i64) -> flag:
-        """`depth_bytes` is what the packet leaves behind."""
-        if not self.marks or packet.ecn == NOT_ECT or packet.ecn == CE or not self.chooses(depth_bytes):
-            return False
-        packet.ecn = CE
+@cython.cfunc
+@cython.inline
+def wred_chooses(queue: Queue) -> flag:
+    depth_bytes: i64 = queue.account.used_bytes
+    if depth_bytes <= queue.wred.min_bytes:
+        return False
+    if depth_bytes > queue.wred.max_bytes:
         return True
+    draw: i64 = queue.port.stream.below(100 * (queue.wred.max_bytes - queue.wred.min_bytes))
+    return draw < queue.wred.max_percent * (depth_bytes - queue.wred.min_bytes)
+
+
+@cython.cfunc
+@cython.inline
+def drops_arrival(queue: Queue, packet: Packet) -> flag:
+    return queue.wred.drops and not (queue.wred.marks and packet.ecn != NOT_ECT) and wred_chooses(queue)
+
+
+@cython.cfunc
+@cython.inline
+def marks_departure(queue: Queue, packet: Packet) -> flag:
+    """By what the packet leaves behind."""
+    return queue.wred.marks and packet.ecn != NOT_ECT and packet.ecn != CE and wred_chooses(queue)

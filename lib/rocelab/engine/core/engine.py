@@ -27,8 +27,9 @@ from rocelab.engine.settings import (
 )
 
 if not cython.compiled:
-    from .buffer import Pool
-    from .clock import Clock
+    from .buffer import clear_peaks
+    from .calendar import Calendar
+    from .clock import Actor, Clock
     from .credits import Credits
     from .deadlock import Deadlocks
     from .detours import Detours
@@ -36,7 +37,8 @@ if not cython.compiled:
     from .graph import DELAY, GPU_BITS, Graph
     from .ledger import Ledger
     from .link import Node, Port
-    from .native import ACK, FOREIGN, NEVER, Packet, Ref, Refs, flag, i64, u64
+    from .lookahead import look_ahead
+    from .native import ACK, ARRIVE, FOREIGN, NEVER, WAKE, Event, Nothing, Packet, Pool, Ref, Refs, flag, i64, u64
     from .nic import Nic
     from .packets import PacketPool
     from .pfc import PriorityGroup
@@ -46,6 +48,8 @@ if not cython.compiled:
     from .spreading import Spreading
     from .switch import Switch
     from .wire import Settle, Tap, Wire
+
+LOOK_AHEAD_FROM_PORTS = cython.declare(i64, 400)  # fewer fit the caches
 
 
 @cython.final
@@ -85,12 +89,12 @@ class Engine:
         return port.queue(number & 7)
 
     @cython.cfunc
-    def copy_out(self, port: Port, packet: Packet) -> None:
+    def copy_out(self, port: Port, packet: Packet) -> Nothing:
         stamp(packet, port.peer)  # without wires, nothing has written the marks into the bytes
         self.outbox.append((port.number, self.clock.now_ps, bytes_of(packet)))
 
     @cython.cfunc
-    def hand_over(self, port: Port, packet: Packet) -> None:
+    def hand_over(self, port: Port, packet: Packet) -> Nothing:
         """A packet has reached software outside the engine."""
         self.copy_out(port, packet)
         self.ledger.deliver(packet)
@@ -132,6 +136,7 @@ class Engine:
 
     def set_routes(self, node: i64, routes: Iterable[Route]) -> None:
         cython.cast(Switch, self.nodes[node], typecheck=True).routes.replace(routes)
+        self.ledger.epoch += 1
 
     def set_link(self, port: i64, up: flag) -> None:
         near: Port = self.ports[port]
@@ -142,6 +147,8 @@ class Engine:
     def set_detours(self, node: i64, settings: DetourSettings) -> None:
         switch: Switch = cython.cast(Switch, self.nodes[node], typecheck=True)
         switch.detours = Detours(switch, settings)
+        switch.scatters = True
+        self.ledger.epoch += 1
 
     def use_credits(self, port: i64, buffer_bytes: i64) -> None:
         """Before any traffic: what this port would pause, it gives its peer credits for."""
@@ -251,9 +258,9 @@ class Engine:
         """Start the port's watermarks, and those of its pools, again from what is held now."""
         owner: Port = self.ports[port]
         for queue in owner.queues:
-            queue.account.clear_peaks()
+            clear_peaks(cython.address(queue.account))
         for group in owner.groups:
-            group.account.clear_peaks()
+            clear_peaks(cython.address(group.account))
 
     # Running.
 
@@ -261,19 +268,38 @@ class Engine:
         """Run the events due up to `until_ps`. Stops early once nothing is left to do, unless `through_idle`."""
         self.halted = False
         self.deadlocks.final = False
+        clock: Clock = self.clock
+        calendar: Calendar = clock.calendar
+        looks_ahead: flag = len(self.ports) >= LOOK_AHEAD_FROM_PORTS
+        event: Event
         while through_idle or self.has_work():
-            if self.clock.next_ps() > until_ps:
-                self.clock.now_ps = max(self.clock.now_ps, until_ps)
-                return "time"
             if max_events == 0:
                 return "budget"
+            if not calendar.take(clock.now_ps, until_ps, cython.address(event)):
+                clock.now_ps = max(clock.now_ps, until_ps)
+                return "time"
             max_events -= 1
-            self.clock.step()
+            clock.now_ps = event.time_ps
+            if looks_ahead:
+                look_ahead(calendar)
+            if event.code == ARRIVE:
+                cython.cast(Port, event.actor).arrive(event.packet)
+            elif event.code == WAKE:
+                cython.cast(Port, event.actor).wake()
+            else:
+                cython.cast(Actor, event.actor).fire(event.code, event.packet)
+                if self.deadlocks.final and not through_idle:
+                    return "deadlocked"
             if self.halted:
+                self.raise_wire_error()
                 return "link"
-            if self.deadlocks.final and not through_idle:
-                return "deadlocked"
         return "settled"
+
+    @cython.cfunc
+    def raise_wire_error(self) -> None:
+        if self.wire is not None and (error := self.wire.error) is not None:
+            self.wire.error = None
+            raise error
 
     @cython.cfunc
     @cython.inline
@@ -341,8 +367,9 @@ class Engine:
         owner: Node = self.nodes[node]
         pool: Pool
         records = {}
-        for name, pool in owner.pools.items():
+        for name in owner.pool_numbers:
             if name:
+                pool = owner.pool_named(name)
                 held_bytes = pool.used_bytes + pool.headroom_used_bytes
                 records[name] = PoolRecord(held_bytes, pool.peak_bytes, pool.peak_headroom_bytes)
         return records

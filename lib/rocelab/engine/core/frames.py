@@ -14,6 +14,7 @@ if not cython.compiled:
         FOREIGN,
         PAUSE,
         Chars,
+        Nothing,
         Octets,
         Packet,
         flag,
@@ -33,7 +34,7 @@ PAUSE_ADDRESS = cython.declare(i64, 0x0180C2000001)
 
 
 @cython.cfunc
-def put(data: Octets, at: i64, size: i64, value: i64) -> None:
+def put(data: Octets, at: i64, size: i64, value: i64) -> Nothing:
     while size:
         size -= 1
         data[at + size] = value & 0xFF
@@ -119,7 +120,7 @@ def build_roce(packet: Packet, flow: QueuePair) -> None:
 
 
 @cython.cfunc
-def build_pause(packet: Packet, port: Port) -> None:
+def build_pause(packet: Packet, port: Port) -> Nothing:
     packet.frame.resize(packet.length_bytes - FCS_BYTES)
     data: Octets = octets_of(packet)
     put(data, 0, 6, PAUSE_ADDRESS)

@@ -4,7 +4,7 @@ import cython
 
 if not cython.compiled:
     from .clock import Actor, Timer
-    from .native import EXPIRE, NAK, NEVER, IntMap, Packet, i64
+    from .native import EXPIRE, NAK, NEVER, IntMap, Nothing, Packet, i64
     from .queue_pair import QueuePair
 
 ASK_AGAIN_PS = cython.declare(i64, 10**8)
@@ -29,7 +29,7 @@ class Gaps(Actor):
         self.timer = Timer(flow.target.clock, self, EXPIRE)
 
     @cython.cfunc
-    def keep(self, number: i64, payload_bytes: i64) -> None:
+    def keep(self, number: i64, payload_bytes: i64) -> Nothing:
         self.early[number] = payload_bytes
         if not self.patience_ps:
             self.ask(max(self.top, self.flow.expected), number)
@@ -39,7 +39,7 @@ class Gaps(Actor):
             self.wait()
 
     @cython.cfunc
-    def fill(self) -> None:
+    def fill(self) -> Nothing:
         """The packet that was expected has come."""
         while self.early.count(self.flow.expected):
             self.flow.take(self.early[self.flow.expected])
@@ -49,14 +49,14 @@ class Gaps(Actor):
             self.timer.set(NEVER)
 
     @cython.cfunc
-    def ask(self, first: i64, end: i64) -> None:
+    def ask(self, first: i64, end: i64) -> Nothing:
         number: i64
         for number in range(first, end):
             if not self.early.count(number):
                 self.flow.respond(NAK, number)
 
     @cython.cfunc
-    def wait(self) -> None:
+    def wait(self) -> Nothing:
         """Twice as long each time that nothing has come of it."""
         least_ps: i64 = self.patience_ps or ASK_AGAIN_PS
         self.wait_ps = max(min(2 * self.wait_ps, LONGEST_WAIT_PS), least_ps)
@@ -64,7 +64,7 @@ class Gaps(Actor):
         self.timer.set(self.flow.target.clock.now_ps + self.wait_ps)
 
     @cython.cfunc
-    def fire(self, code: i64, packet: Packet) -> None:
+    def fire(self, code: i64, packet: Packet) -> Nothing:
         self.ask(self.flow.expected, self.horizon)
         if self.top > self.horizon:  # there may be gaps that have not been asked for yet
             self.wait_ps = 0

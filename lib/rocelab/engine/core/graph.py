@@ -5,7 +5,7 @@ import cython
 if not cython.compiled:
     from .clock import Actor
     from .engine import Engine
-    from .native import NEVER, Edge, Edges, IntMap, Op, Ops, Packet, flag, i64
+    from .native import NEVER, Edge, Edges, IntMap, Nothing, Op, Ops, Packet, flag, i64
     from .queue_pair import QueuePair
 
 DELAY = cython.declare(i64, -1)  # in place of an op's flow. Anything below it encodes the two GPUs of a copy
@@ -35,13 +35,13 @@ class Graph(Actor):
         return self.ops.size() - 1
 
     @cython.cfunc
-    def require(self, op: i64, before: i64, on_delivery: flag) -> None:
+    def require(self, op: i64, before: i64, on_delivery: flag) -> Nothing:
         self.ops[op].waits += 1
         self.edges.push_back(Edge(op, self.ops[before].first_edge, on_delivery))
         self.ops[before].first_edge = self.edges.size() - 1
 
     @cython.cfunc
-    def start(self) -> None:
+    def start(self) -> Nothing:
         total: i64 = self.ops.size()
         while self.released < total:
             self.reverse_edges(self.released)
@@ -50,7 +50,7 @@ class Graph(Actor):
             self.released += 1
 
     @cython.cfunc
-    def reverse_edges(self, op: i64) -> None:
+    def reverse_edges(self, op: i64) -> Nothing:
         """So that ops which wait for the same one begin in the order in which they were added."""
         slot: i64 = self.ops[op].first_edge
         self.ops[op].first_edge = -1
@@ -65,7 +65,7 @@ class Graph(Actor):
         return self.active_flows > 0 or self.running_delays > 0
 
     @cython.cfunc
-    def begin(self, op: i64) -> None:
+    def begin(self, op: i64) -> Nothing:
         # Through the clock, so that neither a long chain nor a half-handled packet is on the stack.
         self.ops[op].start_ps = self.engine.clock.now_ps
         self.running_delays += 1
@@ -86,7 +86,7 @@ class Graph(Actor):
         return self.copying_until_ps[way] - now_ps
 
     @cython.cfunc
-    def fire(self, code: i64, packet: Packet) -> None:
+    def fire(self, code: i64, packet: Packet) -> Nothing:
         self.running_delays -= 1
         if self.ops[code].flow < 0:
             self.deliver(code)
@@ -95,20 +95,20 @@ class Graph(Actor):
             cython.cast(QueuePair, self.engine.flow_refs[self.ops[code].flow]).post(self.ops[code].amount, code)
 
     @cython.cfunc
-    def deliver(self, op: i64) -> None:
+    def deliver(self, op: i64) -> Nothing:
         """The receiver has the whole message."""
         if op >= 0:
             self.notify(op, True)
 
     @cython.cfunc
-    def finish(self, op: i64) -> None:
+    def finish(self, op: i64) -> Nothing:
         """The sender has the last ACK."""
         if op >= 0:
             self.ops[op].end_ps = self.engine.clock.now_ps
             self.notify(op, False)
 
     @cython.cfunc
-    def notify(self, op: i64, on_delivery: flag) -> None:
+    def notify(self, op: i64, on_delivery: flag) -> Nothing:
         slot: i64 = self.ops[op].first_edge
         while slot >= 0:
             edge: Edge = self.edges[slot]

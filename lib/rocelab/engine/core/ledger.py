@@ -6,7 +6,20 @@ if not cython.compiled:
     from .clock import Clock
     from .credits import return_credits
     from .link import Port
-    from .native import LINK_DOWN, NO_ROUTE, TTL_EXPIRED, WIRE, IntMap, Packet, SortedIntMap, flag, i64, u64
+    from .native import (
+        LINK_DOWN,
+        NO_ROUTE,
+        TTL_EXPIRED,
+        WIRE,
+        IntMap,
+        Nothing,
+        Packet,
+        SortedIntMap,
+        flag,
+        i32,
+        i64,
+        u64,
+    )
     from .packets import PacketPool
     from .queue_pair import QueuePair
     from .randomness import mix
@@ -17,6 +30,8 @@ if not cython.compiled:
 class Ledger:
     clock: Clock
     pool: PacketPool
+    epoch: i32  # rises with each change of routes or settings, which outdates all remembered hops
+    stormed_queues: i32
     sent: i64
     delivered: i64
     dropped: i64
@@ -35,12 +50,14 @@ class Ledger:
         self.pool = pool
 
     @cython.cfunc
+    @cython.inline
     def create(self, kind: i64, length_bytes: i64) -> Packet:
         self.sent += 1
         return self.pool.take(kind, length_bytes)
 
     @cython.cfunc
-    def deliver(self, packet: Packet) -> None:
+    @cython.inline
+    def deliver(self, packet: Packet) -> Nothing:
         self.delivered += 1
         return_credits(packet)
         identity: u64 = packet.flow + 1
@@ -49,7 +66,7 @@ class Ledger:
         self.pool.give_back(packet)
 
     @cython.cfunc
-    def drop(self, packet: Packet, port: Port, egress: flag, index: i64, reason: i64) -> None:
+    def drop(self, packet: Packet, port: Port, egress: flag, index: i64, reason: i64) -> Nothing:
         place: i64 = ((port.number * 2 + egress) * 8 + index) * 16 + reason
         if not self.drops_by_place.count(place):
             self.first_drop_ps[place] = self.clock.now_ps

@@ -7,8 +7,9 @@ import cython
 from rocelab.engine.settings import PoolSettings, PortSettings
 
 if not cython.compiled:
-    from .buffer import Pool
+    from .buffer import configure_account
     from .clock import Actor, Clock
+    from .ecn import configure_wred
     from .engine import Engine
     from .ledger import Ledger
     from .native import (
@@ -22,21 +23,28 @@ if not cython.compiled:
         WAKE,
         WIRE,
         Fifo,
-        Ints,
         Ints8,
-        Ints64,
+        Nothing,
+        Octets16,
+        Octets64,
         Packet,
+        Pool,
+        PoolStore,
         Ref,
         Refs8,
+        Scheduler,
         flag,
+        i32,
         i64,
         u64,
     )
+    from .nic import Nic
     from .packets import fifo_pop
     from .pfc import PriorityGroup, obey_pause
     from .queue import Queue
     from .randomness import Stream
-    from .scheduler import Scheduler
+    from .scheduler import charge_turn, configure_scheduler, pick_queue
+    from .switch import Switch
     from .watchdog import configure_watchdog
 
 TRILLION = cython.declare(i64, 10**12)
@@ -47,10 +55,11 @@ class Node(Actor):
     engine: Engine
     clock: Clock
     ledger: Ledger
+    latency_ps: i64
     number: i64
     ports: list[Port]
-    pools: dict[str, Pool]
-    latency_ps: i64
+    pools: PoolStore
+    pool_numbers: dict[str, int]
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
@@ -58,7 +67,7 @@ class Node(Actor):
         self.ledger = engine.ledger
         self.number = len(engine.nodes)
         self.ports = []
-        self.pools = {}
+        self.pool_numbers = {}
 
     @cython.cfunc
     def configure_pools(self, pools: Mapping[str, PoolSettings]) -> None:
@@ -66,33 +75,24 @@ class Node(Actor):
         pool: Pool
         # Accounts with no profile draw on the nameless pool, which only the chip's memory bounds.
         for name, settings in {**pools, "": PoolSettings(NEVER >> 1)}.items():
-            pool = self.pools.setdefault(name, Pool())
+            self.pool_numbers.setdefault(name, len(self.pool_numbers))
+            self.pools.resize(len(self.pool_numbers))
+            pool = self.pool_named(name)
             pool.shared_bytes = settings.shared_bytes
             pool.headroom_bytes = settings.headroom_bytes
-        for pool in self.pools.values():
-            pool.used_bytes = 0
-            pool.headroom_used_bytes = 0
+        for name in self.pool_numbers:
+            pool = self.pool_named(name)
+            pool.used_bytes = pool.headroom_used_bytes = 0
 
     @cython.cfunc
-    def receive(self, port: Port, packet: Packet) -> None:
-        raise NotImplementedError
+    @cython.exceptval(check=True)
+    def pool_named(self, name: str) -> Pool:
+        number: i64 = self.pool_numbers[name]
+        pool: Pool = cython.address(self.pools[number])
+        return pool
 
     @cython.cfunc
-    def ready_mask(self, port: Port) -> i64:
-        """The queues that could send now."""
-        return port.backlog_mask & ~port.paused_mask
-
-    @cython.cfunc
-    def has_more(self, port: Port) -> flag:
-        """Whether to look again when the frame being sent ends."""
-        return port.backlog_mask & ~port.paused_mask != 0
-
-    @cython.cfunc
-    def dequeue(self, queue: Queue) -> Packet:
-        raise NotImplementedError
-
-    @cython.cfunc
-    def flush(self, queue: Queue, reason: i64) -> None:
+    def flush(self, queue: Queue, reason: i64) -> Nothing:
         while queue.packets.head is not cython.NULL:
             self.ledger.drop(queue.pop(), queue.port, True, queue.index, reason)
 
@@ -100,43 +100,43 @@ class Node(Actor):
 @cython.final
 @cython.cclass
 class Port(Actor):
-    engine: Engine
-    clock: Clock
+    # What every packet touches comes first, to share cache lines.
     node: Node
     peer: Port
+    rx_packets: i64
+    rx_bytes: i64
+    loss_per_trillion: i64  # of the frames that come in
+    mtu_bytes: i32
+    up: flag
+    wake_pending: flag
+    is_nic: flag
+    clock: Clock
+    busy_until_ps: i64
+    delay_ps: i64
+    speed_mbps: i64
+    gap_bytes: i32
+    backlog_mask: i32
+    paused_mask: i32
+    pause_frame: Fifo  # at most one: a newer word for a priority replaces the waiting one
+    queue_refs: Refs8
+    scheduler: Scheduler
+
+    dscp_to_class: Octets64
+    class_to_queue: Octets16
+    class_to_group: Octets16
+    class_to_dscp: Octets16
+    remarks: flag
+    group_refs: Refs8
+    engine: Engine
     number: i64
     mac: i64
     stream: Stream
-    up: flag
-    speed_mbps: i64
-    delay_ps: i64
-    gap_bytes: i64
-    loss_per_trillion: i64  # of the frames that come in
     loss_stream: Stream
-
-    mtu_bytes: i64
-    dscp_to_class: Ints64
-    class_to_group: Ints
-    class_to_queue: Ints
-    remarks: flag
-    class_to_dscp: Ints
     priority_to_queue: Ints8
     obeys_mask: i64
     reaction_ps: i64
-
     queues: list[Queue]
     groups: list[PriorityGroup]
-    queue_refs: Refs8
-    group_refs: Refs8
-    scheduler: Scheduler
-    backlog_mask: i64
-    paused_mask: i64
-    pause_frame: Fifo  # at most one: a newer word for a priority replaces the waiting one
-    busy_until_ps: i64
-    wake_pending: flag
-
-    rx_packets: i64
-    rx_bytes: i64
     xoff_sent: Ints8
     pfc_sent: Ints8
     pfc_received: Ints8
@@ -151,7 +151,7 @@ class Port(Actor):
         self.gap_bytes = node.engine.sizes.gap
         self.stream = Stream(seed)
         self.loss_stream = Stream(~seed)
-        self.scheduler = Scheduler()
+        self.is_nic = isinstance(node, Nic)
         self.queues = [Queue(self, index) for index in range(8)]
         self.groups = [PriorityGroup(self, index) for index in range(8)]
         for index in range(8):
@@ -161,26 +161,24 @@ class Port(Actor):
     @cython.cfunc
     def configure(self, settings: PortSettings) -> None:
         self.mtu_bytes = settings.mtu_bytes
-        for dscp, traffic_class in enumerate(settings.dscp_to_class):
-            self.dscp_to_class[dscp] = traffic_class
-        self.class_to_group.clear()
-        self.class_to_queue.clear()
-        for group, queue in zip(settings.class_to_group, settings.class_to_queue, strict=True):
-            self.class_to_group.push_back(group)
-            self.class_to_queue.push_back(queue)
+        index: i64
+        for index in range(64):
+            self.dscp_to_class[index] = settings.dscp_to_class[index]
         self.remarks = settings.class_to_dscp is not None
-        self.class_to_dscp.clear()
-        for dscp in settings.class_to_dscp or ():
-            self.class_to_dscp.push_back(dscp)
+        for index in range(len(settings.class_to_group)):
+            self.class_to_group[index] = settings.class_to_group[index]
+            self.class_to_queue[index] = settings.class_to_queue[index]
+            self.class_to_dscp[index] = settings.class_to_dscp[index] if settings.class_to_dscp else 0
         self.obeys_mask = sum(1 << priority for priority in settings.obeys_pause)
         self.reaction_ps = settings.reaction_ps
-        self.scheduler.configure(settings.queues)
-        index: i64
+        configure_scheduler(cython.address(self.scheduler), settings.queues)
         for index in range(8):
             self.priority_to_queue[index] = settings.priority_to_queue[index]
             self.group(index).configure(settings)
-            self.queue(index).account.configure(settings.queues[index].account, self.node.pools)
-            self.queue(index).wred.configure(settings.queues[index].wred)
+            configure_account(
+                cython.address(self.queue(index).account), settings.queues[index].account, self.node
+            )
+            configure_wred(cython.address(self.queue(index).wred), settings.queues[index].wred)
             configure_watchdog(self.queue(index), settings.watchdog)
 
     @cython.cfunc
@@ -212,7 +210,8 @@ class Port(Actor):
         return total_bytes
 
     @cython.cfunc
-    def kick(self) -> None:
+    @cython.inline
+    def kick(self) -> Nothing:
         """There may be something to send. A port with nothing waiting costs no event."""
         if self.wake_pending:
             return
@@ -223,20 +222,25 @@ class Port(Actor):
             self.send_next()
 
     @cython.cfunc
-    def send_next(self) -> None:
+    def send_next(self) -> Nothing:
         packet: Packet
         if self.pause_frame.head is not cython.NULL:
             packet = fifo_pop(cython.address(self.pause_frame))
             self.engine.spreading.count_sent(self, packet)
         else:
-            ready_mask: i64 = self.node.ready_mask(self)
+            ready_mask: i64 = self.backlog_mask & ~self.paused_mask
+            if self.is_nic:
+                ready_mask = cython.cast(Nic, self.node).ready_mask(self)
             if not ready_mask:
                 return
-            queue: Queue = self.queue(self.scheduler.pick(ready_mask))
+            queue: Queue = cython.cast(Queue, self.queue_refs[pick_queue(cython.address(self.scheduler), ready_mask)])
             self.wake_pending = True  # freeing the buffer may kick this very port
-            packet = self.node.dequeue(queue)
+            if self.is_nic:
+                packet = cython.cast(Nic, self.node).dequeue(queue)
+            else:
+                packet = cython.cast(Switch, self.node).dequeue(queue)
             self.wake_pending = False
-            self.scheduler.charge(queue.index, packet.length_bytes)
+            charge_turn(cython.address(self.scheduler), queue.index, packet.length_bytes)
             queue.tx_packets += 1
             queue.tx_bytes += packet.length_bytes
             queue.last_tx_ps = self.clock.now_ps
@@ -248,52 +252,62 @@ class Port(Actor):
         frame_ps: i64 = self.time_ps(packet.length_bytes + self.gap_bytes)
         self.busy_until_ps = self.clock.now_ps + frame_ps
         self.clock.schedule(frame_ps + self.delay_ps, self.peer, ARRIVE, packet)
-        if self.pause_frame.head is not cython.NULL or self.node.has_more(self):
-            self.kick()
+        waiting_mask: i64 = self.backlog_mask | (cython.cast(Nic, self.node).senders_mask if self.is_nic else 0)
+        if (waiting_mask & ~self.paused_mask or self.pause_frame.head is not cython.NULL) and not self.wake_pending:
+            self.wake_pending = True
+            self.clock.schedule(frame_ps, self, WAKE, cython.NULL)
 
     @cython.cfunc
-    def fire(self, code: i64, packet: Packet) -> None:
-        if code == WAKE:
-            self.wake_pending = False
-            self.send_next()
-        elif code == ARRIVE:
-            self.arrive(packet)
-        elif code == PIPELINE:
-            self.node.ledger.travelling -= 1
-            self.node.receive(self, packet)
+    def fire(self, code: i64, packet: Packet) -> Nothing:
+        if code == PIPELINE:
+            self.take_in(packet)
         else:
             obey_pause(self, packet)
 
     @cython.cfunc
-    def arrive(self, packet: Packet) -> None:
+    @cython.inline
+    def wake(self) -> Nothing:
+        self.wake_pending = False
+        self.send_next()
+
+    @cython.cfunc
+    @cython.inline
+    def take_in(self, packet: Packet) -> Nothing:
+        self.node.ledger.travelling -= 1
+        if self.is_nic:
+            cython.cast(Nic, self.node).receive(self, packet)
+        else:
+            cython.cast(Switch, self.node).receive(self, packet)
+
+    @cython.cfunc
+    @cython.inline
+    def arrive(self, packet: Packet) -> Nothing:
         if not self.up:
             self.lose(packet, LINK_DOWN)
         elif self.loss_per_trillion and self.loss_stream.below(TRILLION) < self.loss_per_trillion:
             self.lose(packet, WIRE)
-        elif self.engine.wire is not None and not self.engine.wire.cross(self.peer, packet):
+        elif self.node.engine.wire is not None and not self.node.engine.wire.cross(self.peer, packet):
             self.lose(packet, WIRE if self.up else LINK_DOWN)
         else:
             self.accept(packet)
 
     @cython.cfunc
-    def accept(self, packet: Packet) -> None:
-        ledger: Ledger = self.node.ledger
-        ledger.frames += 1
+    @cython.inline
+    def accept(self, packet: Packet) -> Nothing:
+        self.node.ledger.frames += 1
         if packet.kind == PAUSE:
             self.clock.schedule(self.reaction_ps, self, OBEY_PAUSE, packet)
             return
         self.rx_packets += 1
         self.rx_bytes += packet.length_bytes
-        if packet.kind == DATA:
-            ledger.packet_hops += 1
+        self.node.ledger.packet_hops += packet.kind == DATA
         if self.node.latency_ps:
             self.clock.schedule(self.node.latency_ps, self, PIPELINE, packet)
         else:
-            ledger.travelling -= 1
-            self.node.receive(self, packet)
+            self.take_in(packet)
 
     @cython.cfunc
-    def lose(self, packet: Packet, reason: i64) -> None:
+    def lose(self, packet: Packet, reason: i64) -> Nothing:
         """A frame lost on the cable is booked to the queue that sent it."""
         if packet.kind == PAUSE:
             self.peer.pfc_lost += 1
@@ -303,7 +317,7 @@ class Port(Actor):
             self.node.ledger.drop(packet, self.peer, True, cython.cast(Queue, packet.sent_by).index, reason)
 
     @cython.cfunc
-    def set_up(self, up: flag) -> None:
+    def set_up(self, up: flag) -> Nothing:
         self.up = up
         if up:
             for group in self.groups:

@@ -1,5 +1,7 @@
 # The C types of the engine. native.pyi says the same to mypy; change both together.
 from libc.string cimport memcmp, memcpy, memset
+from libcpp cimport bool as cpp_bool
+from libcpp.algorithm cimport stable_sort
 from libcpp.deque cimport deque
 from libcpp.map cimport map as ordered_map
 from libcpp.pair cimport pair
@@ -10,13 +12,16 @@ from libcpp.vector cimport vector
 
 ctypedef long long i64
 ctypedef unsigned long long u64
-ctypedef bint flag
+ctypedef int i32
+ctypedef cpp_bool flag
+ctypedef void Nothing  # what a function returns that cannot raise; one that returns None can
 ctypedef void* Ref
 ctypedef unsigned char* Octets
 ctypedef const char* Chars
 ctypedef string Buffer
 ctypedef i64[8] Ints8
-ctypedef i64[64] Ints64
+ctypedef unsigned char[64] Octets64
+ctypedef unsigned char[16] Octets16
 ctypedef Ref[8] Refs8
 ctypedef vector[i64] Ints
 ctypedef vector[Ref] Refs
@@ -30,6 +35,9 @@ cdef extern from *:
     #define ROCELAB_NEVER (1LL << 62)
     """
     const i64 NEVER "ROCELAB_NEVER"
+    void prefetch "__builtin_prefetch"(const void*)
+    int trailing_zeros "__builtin_ctzll"(u64)
+    int leading_zeros "__builtin_clzll"(u64)
 
 cdef extern from "<sys/socket.h>":
     cdef struct sockaddr:
@@ -52,10 +60,17 @@ cdef enum:  # ECN codepoints
 cdef enum:  # drop reasons, in the order of records.DROP_REASONS
     HEADROOM_FULL, INGRESS_LIMIT, EGRESS_LIMIT, BUFFER_FULL, WRED, WATCHDOG, NO_ROUTE, TTL_EXPIRED, MTU, LINK_DOWN, WIRE
 
-cdef enum:  # what an event asks of its actor
-    ARRIVE, WAKE, PIPELINE, OBEY_PAUSE, EXPIRE, DRAIN, PACE
+cdef enum:  # what an event asks of its actor. Only a port is asked the first two, which no op's number can equal
+    ARRIVE = -2
+    WAKE = -1
+    PIPELINE, OBEY_PAUSE, EXPIRE, DRAIN, PACE
 
 cdef enum:
+    BUCKET_BITS = 9  # a bucket of the calendar is 512 ps
+    WHEEL_BUCKETS = 8192
+    CHUNK_EVENTS = 7
+    LOOKAHEAD = 10  # events that are known before their turn, so that their memory can be fetched
+    LOOKAHEAD_BUCKETS = 12
     FCS_BYTES = 4
     ETHERNET_BYTES = 18  # header and FCS
     PAUSE_BYTES = 64
@@ -64,34 +79,56 @@ cdef enum:
     ROCE_PORT = 4791
     TO_CPU = -1
 
-cdef cppclass PacketData:
+cdef struct HopData:
+    HopData* next
+    Ref ingress
+    Ref group
+    Ref queue
+    Ref egress
+    int epoch
+    unsigned char dscp_in
+    unsigned char dscp_out
+
+ctypedef HopData* Hop
+ctypedef deque[HopData] HopStore
+
+cdef extern from *:
+    """
+    struct alignas(64) RocelabCacheLine {};
+    """
+    cdef cppclass CacheLine "RocelabCacheLine":
+        pass
+
+cdef cppclass PacketData(CacheLine):
+    # One cache line holds all that a switch needs of a packet whose hop it knows.
     PacketData* next
-    int kind
-    int flow
-    int length_bytes
-    int cell_bytes
-    int dscp
-    int ecn
-    int ttl
-    int via
-    int in_port
-    int psn
-    int opcode
-    int payload_bytes
-    int message
-    int causes[8]
-    int vector
-    int protocol
-    unsigned int ports
-    bint ack_request
-    bint altered
-    i64 source_ip
-    i64 target_ip
+    Hop hop
     Ref group
     Ref sent_by
     Ref credits
-    unsigned short quanta[8]
+    int flow
+    int length_bytes
+    int cell_bytes
+    int psn
+    unsigned char kind
+    unsigned char dscp
+    unsigned char ecn
+    unsigned char ttl
+    unsigned char via
+    unsigned char opcode
+    flag ack_request
+    flag altered
+    i64 source_ip
+    i64 target_ip
+    unsigned int ports
+    int protocol
+    int in_port
+    int payload_bytes
+    int message
     string frame
+    int vector
+    int causes[8]
+    unsigned short quanta[8]
 
 ctypedef PacketData* Packet
 ctypedef deque[PacketData] PacketStore
@@ -102,18 +139,85 @@ cdef struct Fifo:
 
 ctypedef Fifo* FifoRef
 
-cdef struct EventData:
+cdef struct Event:
     i64 time_ps
-    i64 order
-    i64 delay_ps
-    EventData* next
     Ref actor
     Packet packet
-    int code
+    i64 code
 
-ctypedef EventData* Event
-ctypedef deque[EventData] EventStore
+ctypedef Event* EventRef
 ctypedef vector[Event] Events
+
+cdef struct Waiting:
+    Event event
+    i64 order
+
+ctypedef vector[Waiting] Waitings
+
+cdef struct ChunkData:
+    ChunkData* next
+    i64 count
+    Event events[CHUNK_EVENTS]
+
+ctypedef ChunkData* Chunk
+ctypedef deque[ChunkData] ChunkStore
+
+cdef struct Bucket:
+    Chunk head
+    Chunk tail
+
+ctypedef Bucket* BucketRef
+ctypedef vector[Bucket] Buckets
+ctypedef vector[u64] Words
+
+cdef struct PoolData:
+    i64 shared_bytes
+    i64 used_bytes
+    i64 peak_bytes
+    i64 headroom_bytes  # 0: each group's headroom is its own
+    i64 headroom_used_bytes
+    i64 peak_headroom_bytes
+
+ctypedef PoolData* Pool
+ctypedef deque[PoolData] PoolStore
+
+cdef struct Account:
+    Pool pool
+    i64 used_bytes  # without headroom
+    i64 peak_bytes
+    i64 reserved_bytes
+    i64 static_limit_bytes
+    i64 headroom_used_bytes
+    int alpha_exponent
+    flag dynamic
+    i64 headroom_bytes
+    i64 peak_headroom_bytes
+
+ctypedef Account* AccountRef
+
+cdef struct Holding:
+    i64 queue
+    i64 size_bytes
+
+ctypedef vector[Holding] Holdings
+
+cdef struct Wred:
+    flag marks
+    flag drops
+    int max_percent
+    i64 min_bytes
+    i64 max_bytes
+
+ctypedef Wred* WredRef
+
+cdef struct Scheduler:
+    unsigned char strict_mask
+    unsigned char by_packet_mask
+    unsigned char turn
+    int credit_bytes[8]
+    int weights[8]
+
+ctypedef Scheduler* SchedulerRef
 
 cdef struct Exit:
     i64 group

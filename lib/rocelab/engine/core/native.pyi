@@ -9,7 +9,10 @@ u64: TypeAlias = int
 socklen_t: TypeAlias = int
 flag: TypeAlias = bool
 Ints8: TypeAlias = list[int]
-Ints64: TypeAlias = list[int]
+Octets64: TypeAlias = list[int]
+Octets16: TypeAlias = list[int]
+i32: TypeAlias = int
+Nothing: TypeAlias = None
 Refs8: TypeAlias = list[Ref]
 
 NEVER: int
@@ -41,6 +44,11 @@ OBEY_PAUSE: int
 EXPIRE: int
 DRAIN: int
 PACE: int
+BUCKET_BITS: int
+WHEEL_BUCKETS: int
+LOOKAHEAD: int
+LOOKAHEAD_BUCKETS: int
+CHUNK_EVENTS: int
 FCS_BYTES: int
 ETHERNET_BYTES: int
 PAUSE_BYTES: int
@@ -72,6 +80,9 @@ class _Vector(Generic[_T]):
     def __getitem__(self, index: int) -> _T: ...
     def __setitem__(self, index: int, value: _T) -> None: ...
     def __iter__(self) -> Iterator[_T]: ...
+    def begin(self) -> int: ...
+    def end(self) -> int: ...
+    def erase(self, first: int, end: int) -> None: ...
     def back(self) -> _T: ...
     def clear(self) -> None: ...
     def empty(self) -> bool: ...
@@ -101,8 +112,19 @@ class PairHeap:
     def push(self, value: IntPair) -> None: ...
     def top(self) -> IntPair: ...
 
+class Hop:
+    next: Hop
+    ingress: Ref
+    group: Ref
+    queue: Ref
+    egress: Ref
+    epoch: int
+    dscp_in: int
+    dscp_out: int
+
 class Packet:
     next: Packet
+    hop: Hop
     kind: int
     flow: int
     length_bytes: int
@@ -137,13 +159,63 @@ class Fifo:
 FifoRef: TypeAlias = Fifo
 
 class Event:
+    def __setitem__(self, index: int, value: Event) -> None: ...  # through a pointer
     time_ps: int
-    order: int
-    delay_ps: int
-    next: Event
     actor: Ref
     packet: Packet
     code: int
+
+class Waiting:
+    event: Event
+    order: int
+
+class Chunk:
+    next: Chunk
+    count: int
+    events: list[Event]
+
+class Bucket:
+    head: Chunk
+    tail: Chunk
+
+class Pool:
+    shared_bytes: int
+    used_bytes: int
+    peak_bytes: int
+    headroom_bytes: int
+    headroom_used_bytes: int
+    peak_headroom_bytes: int
+
+class Account:
+    pool: Pool
+    used_bytes: int
+    peak_bytes: int
+    reserved_bytes: int
+    static_limit_bytes: int
+    headroom_used_bytes: int
+    alpha_exponent: int
+    dynamic: bool
+    headroom_bytes: int
+    peak_headroom_bytes: int
+
+class Holding:
+    def __init__(self, queue: int, size_bytes: int) -> None: ...
+    queue: int
+    size_bytes: int
+
+class Wred:
+    marks: bool
+    drops: bool
+    max_percent: int
+    min_bytes: int
+    max_bytes: int
+
+class Scheduler:
+    strict_mask: int
+    by_packet_mask: int
+    turn: int
+    credit_bytes: list[int]
+    weights: list[int]
 
 class Message:
     def __init__(self, first: int, end: int, size_bytes: int, op: int) -> None: ...
@@ -175,12 +247,27 @@ class Edge:
 Ints: TypeAlias = _Vector[int]
 Refs: TypeAlias = _Vector[Ref]
 Events: TypeAlias = _Vector[Event]
-EventStore: TypeAlias = _Vector[Any]
+Waitings: TypeAlias = _Vector[Waiting]
+Buckets: TypeAlias = _Vector[Bucket]
+Words: TypeAlias = _Vector[int]
+Holdings: TypeAlias = _Vector[Holding]
+ChunkStore: TypeAlias = _Vector[Any]
+PoolStore: TypeAlias = _Vector[Any]
+HopStore: TypeAlias = _Vector[Any]
+EventRef: TypeAlias = Event
+BucketRef: TypeAlias = Bucket
+AccountRef: TypeAlias = Account
+WredRef: TypeAlias = Wred
+SchedulerRef: TypeAlias = Scheduler
 PacketStore: TypeAlias = _Vector[Any]
 Messages: TypeAlias = _Vector[Message]
 Ops: TypeAlias = _Vector[Op]
 Edges: TypeAlias = _Vector[Edge]
 
+def prefetch(address: object) -> None: ...
+def trailing_zeros(word: int) -> int: ...
+def leading_zeros(word: int) -> int: ...
+def stable_sort(first: int, end: int, precedes: object) -> None: ...
 def memcmp(left: object, right: object, size: int) -> int: ...
 def memcpy(target: object, source: object, size: int) -> None: ...
 def memset(target: object, value: int, size: int) -> None: ...

@@ -20,6 +20,7 @@ if not cython.compiled:
         WIRE,
         Fifo,
         IntPair,
+        Nothing,
         Packet,
         PairHeap,
         Ref,
@@ -40,7 +41,7 @@ class Senders:
     heap: PairHeap  # a max-heap, hence the negated (time, flow)
 
     @cython.cfunc
-    def add(self, flow: QueuePair, now_ps: i64) -> None:
+    def add(self, flow: QueuePair, now_ps: i64) -> Nothing:
         entry: IntPair
         # A long gap at a low rate is looked at again when the rate rises.
         entry.first = -max(min(flow.ready_ps, flow.control.next_rise_ps()), now_ps)
@@ -141,12 +142,12 @@ class Nic(Node):
     # Sending.
 
     @cython.cfunc
-    def send(self, packet: Packet, queue: Queue) -> None:
+    def send(self, packet: Packet, queue: Queue) -> Nothing:
         queue.push(packet)
         self.port.kick()
 
     @cython.cfunc
-    def offer(self, flow: QueuePair) -> None:
+    def offer(self, flow: QueuePair) -> Nothing:
         """The flow may have gained or lost data to send."""
         if self.track(flow):
             self.port.kick()
@@ -185,10 +186,6 @@ class Nic(Node):
         return mask
 
     @cython.cfunc
-    def has_more(self, port: Port) -> flag:
-        return (port.backlog_mask | self.senders_mask) & ~port.paused_mask != 0
-
-    @cython.cfunc
     def dequeue(self, queue: Queue) -> Packet:
         if queue.packets.head is not cython.NULL:
             return queue.pop()  # ACKs and CNPs go before data
@@ -203,7 +200,7 @@ class Nic(Node):
     # Receiving.
 
     @cython.cfunc
-    def receive(self, port: Port, packet: Packet) -> None:
+    def receive(self, port: Port, packet: Packet) -> Nothing:
         if packet.kind == FOREIGN:
             self.engine.hand_over(port, packet)
             return
@@ -221,14 +218,14 @@ class Nic(Node):
             self.hold(packet)
 
     @cython.cfunc
-    def consume(self, packet: Packet) -> None:
+    def consume(self, packet: Packet) -> Nothing:
         flow: QueuePair = cython.cast(QueuePair, self.engine.flow_refs[packet.flow])
         flow.notice_congestion(packet)
         flow.on_data(packet)
         self.ledger.deliver(packet)
 
     @cython.cfunc
-    def hold(self, packet: Packet) -> None:
+    def hold(self, packet: Packet) -> Nothing:
         group: PriorityGroup = self.port.group_for(packet)
         root: Queue = self.port.queue(group.index)
         root.blocking_of(packet.flow).cross(root.number)
@@ -241,7 +238,7 @@ class Nic(Node):
         self.drain_next()
 
     @cython.cfunc
-    def drain_next(self) -> None:
+    def drain_next(self) -> Nothing:
         if self.draining or self.receive_mbps == 0 or self.backlog.head is cython.NULL:
             return
         self.draining = True
@@ -249,7 +246,7 @@ class Nic(Node):
         self.clock.schedule(max(wire_bytes * 8_000_000 // self.receive_mbps, 0), self, DRAIN, cython.NULL)
 
     @cython.cfunc
-    def fire(self, code: i64, packet: Packet) -> None:
+    def fire(self, code: i64, packet: Packet) -> Nothing:
         if code == PACE:
             self.port.kick()
             return

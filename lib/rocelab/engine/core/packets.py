@@ -3,7 +3,7 @@
 import cython
 
 if not cython.compiled:
-    from .native import FifoRef, Packet, PacketStore, i64
+    from .native import FifoRef, Hop, HopStore, Nothing, Packet, PacketStore, i64
 
 
 @cython.final
@@ -11,6 +11,14 @@ if not cython.compiled:
 class PacketPool:
     store: PacketStore
     spare: Packet
+    hops: HopStore
+
+    @cython.cfunc
+    def new_hop(self) -> Hop:
+        """For what one switch decides about one direction of a flow."""
+        self.hops.resize(self.hops.size() + 1)
+        hop: Hop = cython.address(self.hops.back())
+        return hop
 
     @cython.cfunc
     def take(self, kind: i64, length_bytes: i64) -> Packet:
@@ -25,6 +33,7 @@ class PacketPool:
         packet.flow = -1
         packet.psn = 0
         packet.via = 0
+        packet.hop = cython.NULL
         packet.credits = cython.NULL
         packet.ack_request = False
         packet.altered = False
@@ -32,14 +41,14 @@ class PacketPool:
         return packet
 
     @cython.cfunc
-    def give_back(self, packet: Packet) -> None:
+    def give_back(self, packet: Packet) -> Nothing:
         packet.next = self.spare
         self.spare = packet
 
 
 @cython.cfunc
 @cython.inline
-def fifo_push(fifo: FifoRef, packet: Packet) -> None:
+def fifo_push(fifo: FifoRef, packet: Packet) -> Nothing:
     packet.next = cython.NULL
     if fifo.head is cython.NULL:
         fifo.head = packet

@@ -5,11 +5,25 @@ import cython
 from rocelab.engine.settings import PortSettings
 
 if not cython.compiled:
-    from .buffer import Account
+    from .buffer import charge, charge_headroom, configure_account, fits, fits_headroom, limit_bytes, release
     from .clock import Actor, Timer
     from .credits import Credits
     from .link import Port
-    from .native import EXPIRE, HEADROOM_FULL, INGRESS_LIMIT, MAX_QUANTA, NEVER, Ints, Packet, flag, i64
+    from .native import (
+        EXPIRE,
+        HEADROOM_FULL,
+        INGRESS_LIMIT,
+        MAX_QUANTA,
+        NEVER,
+        Account,
+        Holding,
+        Holdings,
+        Nothing,
+        Packet,
+        flag,
+        i32,
+        i64,
+    )
     from .packets import fifo_push
     from .queue import Queue
     from .spreading import Branch
@@ -21,29 +35,27 @@ ADMITTED = cython.declare(i64, -1)
 @cython.final
 @cython.cclass
 class PriorityGroup(Actor):
+    credits: Credits | None  # then it sends no pauses
+    announced_mask: i32  # what it has paused
+    priorities_mask: i32  # what it pauses; 0 makes it lossy
+    holdings: Holdings  # where its packets wait, and how many bytes in each
+    account: Account
     port: Port
     index: i64
-    account: Account
-    priorities_mask: i64  # what it pauses; 0 makes it lossy
-    announced_mask: i64  # what it has paused
-    credits: Credits | None  # then it sends no pauses
     storms: flag  # it pauses whatever it holds
     xon_bytes: i64
     xon_offset_bytes: i64  # negative: none
     refresh_timer: Timer
-    held_queues: Ints  # where its packets wait, and how many bytes in each
-    held_bytes: Ints
 
     def __init__(self, port: Port, index: i64) -> None:
         self.port = port
         self.index = index
-        self.account = Account()
         self.refresh_timer = Timer(port.clock, self, EXPIRE)
 
     @cython.cfunc
     def configure(self, settings: PortSettings) -> None:
         profile = settings.groups[self.index]
-        self.account.configure(profile, self.port.node.pools)
+        configure_account(cython.address(self.account), profile, self.port.node)
         self.priorities_mask = 0
         if profile is None:
             return
@@ -56,45 +68,45 @@ class PriorityGroup(Actor):
     @cython.cfunc
     def admit(self, size_bytes: i64, queue_number: i64) -> i64:
         """Charge a packet bound for that queue. Returns ADMITTED, or the reason to drop it."""
-        if self.credits is not None or self.account.fits(size_bytes):
-            self.account.charge(size_bytes)
+        if self.credits is not None or fits(cython.address(self.account), size_bytes):
+            charge(cython.address(self.account), size_bytes)
             self.note_held(queue_number, size_bytes)
             if self.credits is not None:
                 self.credits.review()
             return ADMITTED
         if not self.priorities_mask:
             return INGRESS_LIMIT
-        admitted: flag = self.account.fits_headroom(size_bytes)
+        admitted: flag = fits_headroom(cython.address(self.account), size_bytes)
         if admitted:
-            self.account.charge_headroom(size_bytes)
+            charge_headroom(cython.address(self.account), size_bytes)
             self.note_held(queue_number, size_bytes)
         # An empty group has no departure to end its pause, and nothing to blame it on.
-        if not self.announced_mask and not self.held_queues.empty():
+        if not self.announced_mask and not self.holdings.empty():
             self.send_xoff()
         return ADMITTED if admitted else HEADROOM_FULL
 
     @cython.cfunc
-    def release(self, size_bytes: i64, queue_number: i64) -> None:
-        self.account.release(size_bytes)
+    @cython.inline
+    def release(self, size_bytes: i64, queue_number: i64) -> Nothing:
+        release(cython.address(self.account), size_bytes)
         self.note_held(queue_number, -size_bytes)
         if self.announced_mask and self.may_resume():
             self.send_xon()
 
     @cython.cfunc
-    def note_held(self, queue_number: i64, change_bytes: i64) -> None:
+    @cython.inline
+    def note_held(self, queue_number: i64, change_bytes: i64) -> Nothing:
         slot: i64 = 0
-        count: i64 = self.held_queues.size()
-        while slot < count and self.held_queues[slot] != queue_number:
+        count: i64 = self.holdings.size()
+        while slot < count and self.holdings[slot].queue != queue_number:
             slot += 1
         if slot == count:
-            self.held_queues.push_back(queue_number)
-            self.held_bytes.push_back(0)
-        self.held_bytes[slot] += change_bytes
-        if self.held_bytes[slot] == 0:
-            self.held_queues[slot] = self.held_queues.back()
-            self.held_bytes[slot] = self.held_bytes.back()
-            self.held_queues.pop_back()
-            self.held_bytes.pop_back()
+            self.holdings.push_back(Holding(queue_number, change_bytes))
+        elif self.holdings[slot].size_bytes + change_bytes:
+            self.holdings[slot].size_bytes += change_bytes
+        else:
+            self.holdings[slot] = self.holdings.back()
+            self.holdings.pop_back()
 
     @cython.cfunc
     def may_resume(self) -> flag:
@@ -102,12 +114,12 @@ class PriorityGroup(Actor):
             return False
         level_bytes: i64 = self.xon_bytes
         if self.xon_offset_bytes >= 0:
-            limit_bytes: i64 = self.account.reserved_bytes + self.account.limit_bytes()
-            level_bytes = max(level_bytes, limit_bytes - self.xon_offset_bytes)
+            xoff_bytes: i64 = self.account.reserved_bytes + limit_bytes(cython.address(self.account))
+            level_bytes = max(level_bytes, xoff_bytes - self.xon_offset_bytes)
         return self.account.used_bytes <= level_bytes
 
     @cython.cfunc
-    def set_storm(self, storms: flag) -> None:
+    def set_storm(self, storms: flag) -> Nothing:
         self.storms = storms and self.priorities_mask != 0
         if self.storms and not self.announced_mask:
             self.send_xoff()
@@ -119,20 +131,20 @@ class PriorityGroup(Actor):
         return self.port.time_ps(MAX_QUANTA * QUANTUM_WIRE_BYTES) // 2
 
     @cython.cfunc
-    def send_xoff(self) -> None:
+    def send_xoff(self) -> Nothing:
         self.announced_mask = self.priorities_mask
         self.refresh_timer.set(self.port.clock.now_ps + self.refresh_ps())
         self.announce(self.announced_mask, MAX_QUANTA)
 
     @cython.cfunc
-    def send_xon(self) -> None:
+    def send_xon(self) -> Nothing:
         mask: i64 = self.announced_mask
         self.announced_mask = 0
         self.refresh_timer.set(NEVER)
         self.announce(mask, 0)
 
     @cython.cfunc
-    def announce(self, mask: i64, quanta: i64) -> None:
+    def announce(self, mask: i64, quanta: i64) -> Nothing:
         port: Port = self.port
         if not port.up:
             return
@@ -148,7 +160,7 @@ class PriorityGroup(Actor):
         port.kick()
 
     @cython.cfunc
-    def fire(self, code: i64, packet: Packet) -> None:
+    def fire(self, code: i64, packet: Packet) -> Nothing:
         """Half of the pause has run: renew it, unless the limit has risen meanwhile."""
         if self.credits is not None:
             self.refresh_timer.set(self.port.clock.now_ps + self.refresh_ps())
@@ -161,7 +173,7 @@ class PriorityGroup(Actor):
 
 
 @cython.cfunc
-def obey_pause(port: Port, packet: Packet) -> None:
+def obey_pause(port: Port, packet: Packet) -> Nothing:
     """Act on a PFC frame, one reaction delay after it arrived."""
     priority: i64
     for priority in range(8):

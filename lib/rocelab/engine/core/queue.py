@@ -4,12 +4,10 @@ import cython
 
 if not cython.compiled:
     from .blocking import Blocking
-    from .buffer import Account
     from .clock import Actor, Timer
     from .credits import Credits
-    from .ecn import Wred
     from .link import Port
-    from .native import DATA, EXPIRE, NEVER, Fifo, IntMap, Packet, flag, i64
+    from .native import DATA, EXPIRE, NEVER, Account, Fifo, IntMap, Nothing, Packet, Wred, flag, i32, i64
     from .packets import fifo_pop, fifo_push
     from .queue_pair import QueuePair
     from .spreading import Branch
@@ -19,26 +17,28 @@ if not cython.compiled:
 @cython.final
 @cython.cclass
 class Queue(Actor):
+    # What every packet touches comes first, to share cache lines.
     port: Port
-    index: i64
-    number: i64
     packets: Fifo
-    account: Account
-    wred: Wred
-    watchdog: Watchdog | None
+    before_tail: Packet
+    tail_arrival_ps: i64
+    contenders: i32  # packets that have asked for the last place
+    index: i32
+    number: i32
+    paused: flag
+    paused_since_empty: flag
     credits: Credits | None
     tx_packets: i64
     tx_bytes: i64
-    ecn_marks: i64
     last_tx_ps: i64
-    before_tail: Packet
-    tail_arrival_ps: i64
-    contenders: i64  # packets that have asked for the last place
+    wred: Wred
+    account: Account
 
-    paused: flag
-    paused_since_empty: flag
+    watchdog: Watchdog | None
+    ecn_marks: i64
     cause: Branch  # of the latest pause
-    pause_timer: Timer
+    was_ever_paused: flag
+    pause_timer: Timer  # made by the first pause
     pause_start_ps: i64
     paused_ps: i64
     waiting: IntMap  # packets by flow; in a switch, kept only while paused_since_empty
@@ -47,12 +47,10 @@ class Queue(Actor):
         self.port = port
         self.index = index
         self.number = port.number * 8 + index
-        self.account = Account()
-        self.wred = Wred(port.stream)
-        self.pause_timer = Timer(port.clock, self, EXPIRE)
 
     @cython.cfunc
-    def push(self, packet: Packet) -> None:
+    @cython.inline
+    def push(self, packet: Packet) -> Nothing:
         self.before_tail = self.packets.tail
         self.tail_arrival_ps = self.port.clock.now_ps
         self.contenders = 1
@@ -62,7 +60,7 @@ class Queue(Actor):
             self.count_waiting(packet.flow, 1)
 
     @cython.cfunc
-    def replace_tail(self, packet: Packet) -> None:
+    def replace_tail(self, packet: Packet) -> Nothing:
         if self.packets.head is self.packets.tail:
             self.packets.head = packet
         else:
@@ -71,6 +69,7 @@ class Queue(Actor):
         self.packets.tail = packet
 
     @cython.cfunc
+    @cython.inline
     def pop(self) -> Packet:
         packet: Packet = fifo_pop(cython.address(self.packets))
         if self.paused_since_empty and packet.kind == DATA:
@@ -81,7 +80,7 @@ class Queue(Actor):
         return packet
 
     @cython.cfunc
-    def count_waiting(self, flow: i64, change: i64) -> None:
+    def count_waiting(self, flow: i64, change: i64) -> Nothing:
         before: i64 = self.waiting[flow]
         if before + change:
             self.waiting[flow] = before + change
@@ -95,7 +94,10 @@ class Queue(Actor):
         return cython.cast(QueuePair, self.port.engine.flow_refs[flow]).blocking
 
     @cython.cfunc
-    def pause(self, duration_ps: i64, cause: Branch) -> None:
+    def pause(self, duration_ps: i64, cause: Branch) -> Nothing:
+        if not self.was_ever_paused:
+            self.was_ever_paused = True
+            self.pause_timer = Timer(self.port.clock, self, EXPIRE)
         self.pause_timer.set(self.port.clock.now_ps + duration_ps)
         if self.paused:
             if cause is self.cause:
@@ -116,7 +118,7 @@ class Queue(Actor):
             self.blocking_of(entry.first).change(cause.root, 1, self.pause_start_ps)
 
     @cython.cfunc
-    def close_pause(self) -> None:
+    def close_pause(self) -> Nothing:
         now_ps: i64 = self.port.clock.now_ps
         self.paused_ps += now_ps - self.pause_start_ps
         self.cause.paused_ps += now_ps - self.pause_start_ps
@@ -125,7 +127,7 @@ class Queue(Actor):
             self.blocking_of(entry.first).change(self.cause.root, -1, now_ps)
 
     @cython.cfunc
-    def resume(self) -> None:
+    def resume(self) -> Nothing:
         if not self.paused:
             return
         self.close_pause()
@@ -140,5 +142,5 @@ class Queue(Actor):
         return self.paused_ps + (self.port.clock.now_ps - self.pause_start_ps if self.paused else 0)
 
     @cython.cfunc
-    def fire(self, code: i64, packet: Packet) -> None:
+    def fire(self, code: i64, packet: Packet) -> Nothing:
         self.resume()  # the quanta ran out

@@ -24,10 +24,12 @@ if not cython.compiled:
         NOT_ECT,
         PSN_MASK,
         ROCE_PORT,
+        Hop,
         IntPair,
         Ints,
         Message,
         Messages,
+        Nothing,
         Packet,
         PairHeap,
         SortedIntMap,
@@ -53,6 +55,8 @@ MAX_UNACKNOWLEDGED = cython.declare(i64, (1 << 23) - 1)  # half the PSN space
 @cython.cclass
 class QueuePair(Actor):
     number: i64
+    hop_out: Hop  # what the first switch decided for its data, and from there the others
+    hop_back: Hop
     source: Nic
     target: Nic
     queue: Queue
@@ -122,6 +126,7 @@ class QueuePair(Actor):
         self.udp_port = settings.udp_port
         self.first_psn = settings.first_psn
         self.blocking = Blocking()
+        self.hop_out, self.hop_back = source.ledger.pool.new_hop(), source.ledger.pool.new_hop()
         self.control = source.new_rate_control()
         self.ack_timer = Timer(source.clock, self, EXPIRE)
         self.gaps = Gaps(self) if source.repeats_selectively and target.repeats_selectively else None
@@ -142,7 +147,7 @@ class QueuePair(Actor):
         )
 
     @cython.cfunc
-    def post(self, size_bytes: i64, op: i64) -> None:
+    def post(self, size_bytes: i64, op: i64) -> Nothing:
         self.start_ps = min(self.start_ps, self.source.clock.now_ps)
         if self.failed_ps != NEVER:
             return
@@ -165,7 +170,7 @@ class QueuePair(Actor):
         return packet
 
     @cython.cfunc
-    def address(self, packet: Packet, sender: Nic, receiver: Nic) -> None:
+    def address(self, packet: Packet, sender: Nic, receiver: Nic) -> Nothing:
         packet.flow = self.number
         packet.source_ip = sender.ip
         packet.target_ip = receiver.ip
@@ -201,6 +206,7 @@ class QueuePair(Actor):
         )
         packet: Packet = self.new_packet(DATA, length_bytes, self.source, self.target)
         packet.psn = (self.first_psn + number) & PSN_MASK
+        packet.hop = self.hop_out
         packet.payload_bytes = payload_bytes
         packet.message = index
         resent_first: flag = number == self.acknowledged and number < self.highest
@@ -235,12 +241,12 @@ class QueuePair(Actor):
         return self.last_send_ps + self.last_wire_bytes * BIT_PS_PER_BYTE_S // self.control.rate_bps
 
     @cython.cfunc
-    def restart_timer(self) -> None:
+    def restart_timer(self) -> Nothing:
         timeout_ps: i64 = self.source.ack_timeout_ps if self.ack_timeout_ps < 0 else self.ack_timeout_ps
         self.ack_timer.set(min(self.source.clock.now_ps + timeout_ps, NEVER))
 
     @cython.cfunc
-    def on_response(self, packet: Packet) -> None:
+    def on_response(self, packet: Packet) -> Nothing:
         if packet.kind == CNP:
             if self.control.on_cnp(self.source.clock.now_ps):
                 self.rp_cnp_handled += 1
@@ -255,7 +261,7 @@ class QueuePair(Actor):
             self.source.offer(self)
 
     @cython.cfunc
-    def on_nak(self, number: i64) -> None:
+    def on_nak(self, number: i64) -> Nothing:
         self.packet_seq_err += 1
         if self.gaps is None:
             self.acknowledge(number)
@@ -272,12 +278,12 @@ class QueuePair(Actor):
 
     @cython.cfunc
     @cython.inline
-    def forget_missing(self, end: i64) -> None:
+    def forget_missing(self, end: i64) -> Nothing:
         while not self.missing.empty() and -self.missing.top().first < end:
             self.missing.pop()
 
     @cython.cfunc
-    def acknowledge(self, count: i64) -> None:
+    def acknowledge(self, count: i64) -> Nothing:
         if count <= self.acknowledged:
             return
         self.acknowledged = count
@@ -301,7 +307,7 @@ class QueuePair(Actor):
 
     @cython.cfunc
     @cython.inline
-    def note_progress(self) -> None:
+    def note_progress(self) -> Nothing:
         now_ps: i64 = self.source.clock.now_ps
         if self.went_back or now_ps - self.progress_ps > STALL_PS:
             self.stalls.push_back(self.progress_ps)
@@ -310,25 +316,25 @@ class QueuePair(Actor):
         self.progress_ps = now_ps
 
     @cython.cfunc
-    def note_loss(self, link: i64) -> None:
+    def note_loss(self, link: i64) -> Nothing:
         """`link` is -1 for want of a route."""
         now_ps: i64 = self.source.clock.now_ps
         self.losses_ps[now_ps // LOSS_SLOT_PS << LINK_BITS | link + 1] = now_ps
 
     @cython.cfunc
-    def lose_message(self) -> None:
+    def lose_message(self) -> Nothing:
         """Under go-back-0, a part of a message is worth nothing."""
         if self.target.restarts_messages and self.active():
             self.acknowledged = self.messages[self.completed].first
 
     @cython.cfunc
-    def go_back(self) -> None:
+    def go_back(self) -> Nothing:
         self.next = self.acknowledged
         self.sending = self.completed
         self.forget_missing(NEVER)
 
     @cython.cfunc
-    def fire(self, code: i64, packet: Packet) -> None:
+    def fire(self, code: i64, packet: Packet) -> Nothing:
         """The ACK timeout. With selective repeat too, it sends all again that is not acknowledged."""
         now_ps: i64 = self.source.clock.now_ps
         self.timeout_wait_ps += now_ps - self.last_activity_ps
@@ -349,7 +355,7 @@ class QueuePair(Actor):
     # The responder.
 
     @cython.cfunc
-    def notice_congestion(self, packet: Packet) -> None:
+    def notice_congestion(self, packet: Packet) -> Nothing:
         if packet.ecn != CE:
             return
         self.np_ecn_marked_roce_packets += 1
@@ -362,7 +368,7 @@ class QueuePair(Actor):
             nic.send(cnp, nic.port.queue(nic.cnp_priority))
 
     @cython.cfunc
-    def on_data(self, packet: Packet) -> None:
+    def on_data(self, packet: Packet) -> Nothing:
         number: i64 = self.number_of(packet.psn, self.expected)
         if number > self.expected:
             self.out_of_sequence += 1
@@ -389,7 +395,7 @@ class QueuePair(Actor):
             self.respond(ACK, self.expected - 1)
 
     @cython.cfunc
-    def take(self, payload_bytes: i64) -> None:
+    def take(self, payload_bytes: i64) -> Nothing:
         self.expected += 1
         self.nak_sent = False
         self.delivered_bytes += payload_bytes
@@ -399,9 +405,10 @@ class QueuePair(Actor):
             self.source.engine.graph.deliver(self.messages[self.received - 1].op)
 
     @cython.cfunc
-    def respond(self, kind: i64, number: i64) -> None:
+    def respond(self, kind: i64, number: i64) -> Nothing:
         packet: Packet = self.new_packet(kind, self.target.ack_bytes, self.target, self.source)
         packet.psn = (self.first_psn + number) & PSN_MASK
         packet.message = self.received
+        packet.hop = self.hop_back
         packet.dscp = self.ack_dscp
         self.target.send(packet, self.target.queue_for(self.ack_dscp))

@@ -5,7 +5,7 @@ import cython
 from rocelab.engine.settings import QueueSettings
 
 if not cython.compiled:
-    from .native import Ints8, i64
+    from .native import Nothing, SchedulerRef, i64, leading_zeros
 
 # Credit per round and unit of weight. Small, so that shares hold over a few packets too.
 QUANTUM_BYTES = cython.declare(i64, 64)
@@ -13,47 +13,43 @@ QUANTUM_BYTES = cython.declare(i64, 64)
 WRR_PACKET_BYTES = cython.declare(i64, 4096)
 
 
-@cython.final
-@cython.cclass
-class Scheduler:
+@cython.cfunc
+def configure_scheduler(scheduler: SchedulerRef, queues: tuple[QueueSettings, ...]) -> None:
+    scheduler.strict_mask = scheduler.by_packet_mask = 0
+    index: i64
+    for index in range(8):
+        settings = queues[index].scheduler
+        scheduler.strict_mask |= (settings.kind == "strict") << index
+        scheduler.by_packet_mask |= (settings.kind == "wrr") << index
+        scheduler.weights[index] = settings.weight
+
+
+@cython.cfunc
+@cython.inline
+def pick_queue(scheduler: SchedulerRef, ready_mask: i64) -> i64:
+    if ready_mask & scheduler.strict_mask:
+        ready_mask &= scheduler.strict_mask
+    elif ready_mask & (ready_mask - 1):
+        return pick_by_weight(scheduler, ready_mask)
+    index: i64 = 63 - leading_zeros(ready_mask)
+    scheduler.credit_bytes[index] = 0  # sending unopposed runs up no debt
+    return index
+
+
+@cython.cfunc
+def pick_by_weight(scheduler: SchedulerRef, ready_mask: i64) -> i64:
     """Deficit round robin in its surplus form: a queue sends while in credit and repays the overdraft."""
+    turn: i64 = scheduler.turn
+    while not (ready_mask >> turn & 1 and scheduler.credit_bytes[turn] > 0):
+        scheduler.credit_bytes[turn] = min(scheduler.credit_bytes[turn], 0)
+        turn = (turn + 1) & 7
+        if ready_mask >> turn & 1:
+            scheduler.credit_bytes[turn] += scheduler.weights[turn] * QUANTUM_BYTES
+    scheduler.turn = turn
+    return turn
 
-    strict_mask: i64
-    by_packet_mask: i64
-    weights: Ints8
-    credit_bytes: Ints8
-    turn: i64
 
-    @cython.cfunc
-    def configure(self, queues: tuple[QueueSettings, ...]) -> None:
-        self.strict_mask = sum(1 << n for n, queue in enumerate(queues) if queue.scheduler.kind == "strict")
-        self.by_packet_mask = sum(1 << n for n, queue in enumerate(queues) if queue.scheduler.kind == "wrr")
-        for index, queue in enumerate(queues):
-            self.weights[index] = queue.scheduler.weight
-
-    @cython.cfunc
-    def pick(self, ready_mask: i64) -> i64:
-        index: i64 = 7
-        if ready_mask & self.strict_mask:
-            ready_mask &= self.strict_mask
-        elif ready_mask & (ready_mask - 1):
-            return self.pick_by_weight(ready_mask)
-        while not ready_mask >> index & 1:
-            index -= 1
-        self.credit_bytes[index] = 0  # sending unopposed runs up no debt
-        return index
-
-    @cython.cfunc
-    def pick_by_weight(self, ready_mask: i64) -> i64:
-        while True:
-            if not ready_mask >> self.turn & 1:
-                self.credit_bytes[self.turn] = min(self.credit_bytes[self.turn], 0)
-            elif self.credit_bytes[self.turn] > 0:
-                return self.turn
-            self.turn = (self.turn + 1) & 7
-            if ready_mask >> self.turn & 1:
-                self.credit_bytes[self.turn] += self.weights[self.turn] * QUANTUM_BYTES
-
-    @cython.cfunc
-    def charge(self, index: i64, length_bytes: i64) -> None:
-        self.credit_bytes[index] -= WRR_PACKET_BYTES if self.by_packet_mask >> index & 1 else length_bytes
+@cython.cfunc
+@cython.inline
+def charge_turn(scheduler: SchedulerRef, index: i64, length_bytes: i64) -> Nothing:
+    scheduler.credit_bytes[index] -= WRR_PACKET_BYTES if scheduler.by_packet_mask >> index & 1 else length_bytes

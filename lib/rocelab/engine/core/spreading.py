@@ -5,7 +5,7 @@ import cython
 if not cython.compiled:
     from .engine import Engine
     from .link import Port
-    from .native import PAUSE, PAUSE_BYTES, IntMap, Packet, i64
+    from .native import PAUSE, PAUSE_BYTES, IntMap, Nothing, Packet, i64
     from .nic import Nic
     from .pfc import PriorityGroup
     from .queue import Queue
@@ -47,11 +47,11 @@ class Spreading:
             return self.branch(None, group.port.queue(group.index).number, group.port, priority)
         fullest: i64 = 0
         slot: i64
-        count: i64 = group.held_queues.size()
+        count: i64 = group.holdings.size()
         for slot in range(1, count):
-            if group.held_bytes[slot] > group.held_bytes[fullest]:
+            if group.holdings[slot].size_bytes > group.holdings[fullest].size_bytes:
                 fullest = slot
-        queue: Queue = self.engine.queue(group.held_queues[fullest])
+        queue: Queue = self.engine.queue(group.holdings[fullest].queue)
         if not queue.paused_since_empty:
             return self.branch(None, queue.number, group.port, priority)
         ancestor: Branch | None = queue.cause
@@ -101,7 +101,7 @@ class Spreading:
         return packet
 
     @cython.cfunc
-    def count_sent(self, port: Port, packet: Packet) -> None:
+    def count_sent(self, port: Port, packet: Packet) -> Nothing:
         priority: i64
         for priority in range(8):
             port.pfc_sent[priority] += packet.vector >> priority & 1
@@ -112,6 +112,6 @@ class Spreading:
                 branch.last_ps = port.clock.now_ps
 
     @cython.cfunc
-    def retire(self, packet: Packet) -> None:
+    def retire(self, packet: Packet) -> Nothing:
         self.frames_under_way -= 1
         self.engine.ledger.pool.give_back(packet)

@@ -6,7 +6,7 @@ from rocelab.engine.settings import WatchdogSettings
 
 if not cython.compiled:
     from .clock import Actor, Timer
-    from .native import EXPIRE, NEVER, WATCHDOG, Packet, flag, i64
+    from .native import EXPIRE, NEVER, WATCHDOG, Nothing, Packet, flag, i64
     from .queue import Queue
 
 
@@ -37,6 +37,11 @@ class Watchdog(Actor):
         self.timer = Timer(queue.port.clock, self, EXPIRE)
 
     @cython.cfunc
+    def set_stormed(self, stormed: flag) -> Nothing:
+        self.queue.port.node.ledger.stormed_queues += stormed - self.stormed
+        self.stormed = stormed
+
+    @cython.cfunc
     def ignores_pauses(self) -> flag:
         return self.stormed and self.acts
 
@@ -45,7 +50,7 @@ class Watchdog(Actor):
         return self.stormed and self.drops
 
     @cython.cfunc
-    def note_frame(self, xoff: flag) -> None:
+    def note_frame(self, xoff: flag) -> Nothing:
         if not self.enabled:
             return
         self.saw_xoff |= xoff
@@ -66,12 +71,12 @@ class Watchdog(Actor):
         )
 
     @cython.cfunc
-    def fire(self, code: i64, packet: Packet) -> None:
+    def fire(self, code: i64, packet: Packet) -> Nothing:
         holds: flag = not (self.saw_xoff or self.saw_xon) if self.stormed else self.sees_storm()
         self.held_ps = self.held_ps + self.poll_ps if holds else 0
         if self.held_ps >= (self.restoration_ps if self.stormed else self.detection_ps):
             self.held_ps = 0
-            self.stormed = not self.stormed
+            self.set_stormed(not self.stormed)
             if self.stormed:
                 self.mitigate()
             else:
@@ -86,7 +91,7 @@ class Watchdog(Actor):
             self.held_ps = 0
 
     @cython.cfunc
-    def mitigate(self) -> None:
+    def mitigate(self) -> Nothing:
         self.storms_detected += 1
         if self.drops:
             self.queue.port.node.flush(self.queue, WATCHDOG)
@@ -100,7 +105,7 @@ def configure_watchdog(queue: Queue, settings: WatchdogSettings | None) -> None:
         if queue.watchdog is not None:  # it stays, since an event may still name it
             queue.watchdog.enabled = False
             queue.watchdog.acts = False
-            queue.watchdog.stormed = False
+            queue.watchdog.set_stormed(False)
             queue.watchdog.timer.set(NEVER)
         return
     if queue.watchdog is None:
