@@ -87,7 +87,8 @@ def _departures(stream: Stream, fabric: Fabric, room: int) -> Iterator[Departure
     frames = []
     for packet in [stream.packets] if isinstance(stream.packets, Packet) else stream.packets:
         if isinstance(packet, Ether) and packet.type == 0x8808:
-            frame = Ether(src=show_mac(port.mac), dst="01:80:c2:00:00:01", type=0x8808) / packet.payload
+            source = packet.fields.get("src") or show_mac(port.mac)
+            frame = Ether(src=source, dst="01:80:c2:00:00:01", type=0x8808) / packet.payload
         elif isinstance(ip := packet.payload if isinstance(packet, Ether) else packet, IP):
             frame = Ether(src=show_mac(port.mac), dst=show_mac(fabric.peer(port).mac)) / ip
             frame[IP].src = ip.fields.get("src") or str(port.address)

@@ -22,6 +22,7 @@ _DROP_CAUSES = {
     "mtu": "the packets were larger than the port's MTU",
     "link_down": "the link was down",
     "wire": "the wire lost or damaged the frames",
+    "malformed": "the frames were cut short, or were not sound IPv4 or PFC",
 }
 _NOTICEABLE_SHARE = 0.01
 _NOTICEABLE_SLOWDOWN = 1.1

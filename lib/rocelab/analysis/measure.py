@@ -12,7 +12,7 @@ from rocelab.analysis.flows import counter, flow_result
 from rocelab.analysis.places import microseconds, place, span_us
 from rocelab.analysis.spreading import spreading
 from rocelab.engine._core import Engine
-from rocelab.engine.records import DropRecord, FlowRecord, PortRecord
+from rocelab.engine.records import UNUSED_QUEUE, DropRecord, FlowRecord, PortRecord
 from rocelab.fabric.model import Fabric
 from rocelab.workload.driver import Loaded
 
@@ -161,7 +161,7 @@ def _port(peer: str, record: PortRecord) -> dict[str, Any]:
     """Queues and groups that saw nothing are left out."""
     queues = {}
     for index, queue in enumerate(record.queues):
-        if any(vars(queue).values()):
+        if queue is not UNUSED_QUEUE and any(vars(queue).values()):
             queues[str(index)] = {key: value for key, value in vars(queue).items() if key != "paused_ps"}
             queues[str(index)]["paused_us"] = microseconds(queue.paused_ps)
     return {

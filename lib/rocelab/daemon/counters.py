@@ -51,7 +51,10 @@ class Counters:
             yield ("rx_packets", name, 0), record.rx_packets
             yield ("tx_packets", name, 0), sum(queue.tx_packets for queue in record.queues)
             for index, (queue, group) in enumerate(zip(record.queues, record.groups, strict=True)):
+                storm_tx, storm_rx = engine.storm_packets(number, index)
                 found = {
+                    "tx_in_storm": storm_tx,
+                    "rx_in_storm": storm_rx,
                     "pfc_rx": record.pfc_received[index],
                     "pfc_tx": record.pfc_sent[index],
                     "paused_ps": queue.paused_ps,

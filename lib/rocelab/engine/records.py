@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,6 +18,7 @@ DROP_REASONS = (
     "mtu",
     "link_down",
     "wire",
+    "malformed",
 )
 
 Stop = Literal["settled", "deadlocked", "time", "budget", "link"]
@@ -50,6 +52,9 @@ class GroupRecord:
     held_bytes: int
     peak_bytes: int
     peak_headroom_bytes: int
+
+
+UNUSED_QUEUE, UNUSED_GROUP = QueueRecord(0, 0, 0, 0, 0, 0, 0, 0), GroupRecord(0, 0, 0)
 
 
 @dataclass(frozen=True)
@@ -110,6 +115,17 @@ class PauseRecord:
 class DeadlockRecord:
     time_ps: int
     cycle: tuple[tuple[int, int], ...]  # (port, queue), each waiting for the next
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Flat, since a run keeps hundreds of them. Times and counts are since the start."""
+
+    time_ps: int
+    # Four numbers for each queue that holds packets or has been paused: 8 * port + queue, the bytes it holds, the
+    # time it has been paused, and the number of the queue at the root of its latest pause (-1: none).
+    queues: array[int]
+    lanes: array[int]  # three for each lane: the bytes delivered, the CNPs received, the flows that have data to send
 
 
 @dataclass(frozen=True)

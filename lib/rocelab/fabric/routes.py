@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Set
 from itertools import pairwise
 
+from rocelab.bulk import in_bulk
 from rocelab.engine.settings import TO_CPU, Route
 from rocelab.fabric.model import Fabric, Node, Port
 
@@ -23,6 +24,7 @@ class NeedsFrr(Exception):
     """Only FRR can say what these routes are. The argument says why."""
 
 
+@in_bulk()
 def compute_routes(fabric: Fabric, down_links: Set[int] = frozenset()) -> Routes:
     if fabric.needs_frr:
         raise NeedsFrr(fabric.needs_frr)

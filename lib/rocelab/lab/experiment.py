@@ -10,6 +10,7 @@ from rocelab import units
 from rocelab.analysis.expectations import check_paths, judge
 from rocelab.analysis.explain import explain
 from rocelab.analysis.measure import headline_us
+from rocelab.analysis.recorder import Recorder
 from rocelab.lab.advice import advice
 from rocelab.lab.faults import down_links_at
 from rocelab.lab.plan import Plan, Setup
@@ -59,6 +60,7 @@ def _assemble(plan: Plan, mode: str, runs: list[dict[str, Any]]) -> dict[str, An
 def _run_setup(plan: Plan, setup: Setup, network: Network, options: Options, watcher: Watcher) -> dict[str, Any]:
     framed = network.mode == "live" or options.capture is not None
     run = Run(plan, setup, network, plan.workloads, framed)
+    Recorder(run.engine, run.loaded)
     with ExitStack() as stack:
         if options.capture is not None:
             subfolder = "" if setup is plan.setup else setup.name

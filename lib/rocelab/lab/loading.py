@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from rocelab.bulk import in_bulk
 from rocelab.errors import InputError
 from rocelab.fabric.generate import generate
 from rocelab.fabric.model import Fabric
@@ -66,6 +67,7 @@ def load_fabric(source: str | os.PathLike[str], settings: Iterable[str]) -> tupl
     return _name_of(path), make_fabric(resolve("topology", apply_settings(tree, settings)["topology"]))[0]
 
 
+@in_bulk()
 def load(lab: str | os.PathLike[str], settings: Iterable[str] = (), fragments: Iterable[Path] = ()) -> LoadedLab:
     """`fragments` are more files of the switch that `lab` is the config_db.json of."""
     path = find_lab(lab)

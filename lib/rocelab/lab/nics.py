@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import fields
 
 from rocelab.engine.settings import (
@@ -15,7 +16,7 @@ from rocelab.engine.settings import (
     SchedulerSettings,
     ack_timeout_ps,
 )
-from rocelab.fabric.model import Port
+from rocelab.fabric.model import Fabric, Port
 from rocelab.sonic.chips import Chip, standard_reaction_ps
 from rocelab.sonic.headroom import headroom_bytes
 from rocelab.spec.nic import NicSpec
@@ -24,6 +25,17 @@ _LOSSLESS_REORDER_PS = 10**9  # a packet may wait behind pauses
 _LOSSY_REORDER_PS = 10**8
 _LARGEST_MTU_BYTES = 9216
 _BYTE_BUFFER = Chip("nic", "mellanox", cell_bytes=1, buffer_bytes=0)
+
+
+def all_nic_settings(specs: Mapping[str, NicSpec], fabric: Fabric) -> dict[str, NicSettings]:
+    """By host. Hosts that are alike share one."""
+    settings, known = {}, {}
+    for host in fabric.hosts:
+        spec, port = specs[host.name], host.ports[0]
+        if (key := (id(spec), port.speed_mbps, port.delay_ps)) not in known:
+            known[key] = nic_settings(spec, port)
+        settings[host.name] = known[key]
+    return settings
 
 
 def nic_settings(spec: NicSpec, port: Port) -> NicSettings:

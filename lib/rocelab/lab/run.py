@@ -10,6 +10,7 @@ from typing import Any
 from rocelab.analysis.flows import record_of
 from rocelab.analysis.measure import measure, sealed
 from rocelab.analysis.recovery import recovery
+from rocelab.bulk import in_bulk
 from rocelab.engine._core import Engine
 from rocelab.engine.records import Stop
 from rocelab.engine.settings import DetourSettings
@@ -65,6 +66,7 @@ def follow_links(engine: Engine, down_before: frozenset[int], down_now: frozense
 
 
 class Run:
+    @in_bulk()
     def __init__(
         self, plan: Plan, setup: Setup, network: Network, workloads: Sequence[Workload], framed: bool = False
     ) -> None:
@@ -169,6 +171,7 @@ class Run:
                     found[flow.source, flow.target] = None
         return list(found)
 
+    @in_bulk()
     def measure(self, outcome: str, faults: Sequence[Fault], alone_us: Mapping[str, float]) -> dict[str, Any]:
         """`alone_us` has the headline time of each workload entry that was also run alone."""
         records = {flow.number: record_of(self.engine, flow) for entry in self.loaded for flow in entry.flows}

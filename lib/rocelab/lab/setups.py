@@ -10,7 +10,7 @@ from rocelab.errors import InputError
 from rocelab.fabric.model import Fabric, Node, select
 from rocelab.importing.fabric import Imported
 from rocelab.lab.chip_options import check_chip, chip_remarks
-from rocelab.lab.nics import nic_settings
+from rocelab.lab.nics import all_nic_settings
 from rocelab.lab.plan import Setup, SwitchSetup
 from rocelab.lab.switches import SwitchMaker
 from rocelab.spec.config import Config, SwitchSpec
@@ -62,7 +62,7 @@ def make_setup(name: str, config: Config, tree: Table, fabric: Fabric, imported:
         name=name,
         switches=switches,
         nic_specs=nics,
-        nics={host.name: nic_settings(nics[host.name], host.ports[0]) for host in fabric.hosts},
+        nics=all_nic_settings(nics, fabric),
         nccl=config.nccl,
         frames=FrameSizes(**config.frames.model_dump()),
         convergence_ps=config.convergence_ps,
@@ -91,6 +91,7 @@ def nic_specs(
     reorders = any(switch.chip.reorders for switch in switches.values())
     specs = {}
     followers: dict[str, None] = {}
+    settled: dict[int, tuple[NicSpec, NicSpec]] = {}  # by the id of the first, which is kept so that it stays unique
     for name, (spec, written) in _overridden(NicSpec, own, tree, "hosts", fabric.hosts, fabric.server_nics).items():
         edge = fabric.peer(fabric.nodes[name].ports[0])
         switch = switches[edge.node]
@@ -102,14 +103,16 @@ def nic_specs(
         if fabric.is_dragonfly and port.class_to_dscp and spec.pfc:  # packets come in on any of the channels
             priorities = tuple(sorted({*spec.pfc.priorities, *port.sends_pause}))
             spec = spec.model_copy(update={"pfc": PfcSpec(priorities=priorities)})
-        if spec.recovery == "auto":
-            spec = spec.model_copy(
-                update={"recovery": "selective-repeat" if reorders or spec.reorder_ps else "go-back-n"}
-            )
-        if spec.reorder_ps is None and not reorders:
-            spec = spec.model_copy(update={"reorder_ps": 0})
-        specs[name] = spec
+        if id(spec) not in settled:
+            settled[id(spec)] = spec, _with_recovery(spec, reorders)
+        specs[name] = settled[id(spec)][1]
     return specs, followers
+
+
+def _with_recovery(spec: NicSpec, reorders: bool) -> NicSpec:
+    if spec.recovery == "auto":
+        spec = spec.model_copy(update={"recovery": "selective-repeat" if reorders or spec.reorder_ps else "go-back-n"})
+    return spec.model_copy(update={"reorder_ps": 0}) if spec.reorder_ps is None and not reorders else spec
 
 
 def _priorities(port: PortSettings) -> dict[int, int]:

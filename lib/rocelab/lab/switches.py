@@ -19,7 +19,8 @@ from rocelab.sonic.chips import Chip
 from rocelab.sonic.documents import Document, metadata
 from rocelab.sonic.edits import EDITING_KEYS, edited
 from rocelab.sonic.qos_tables import chip_of
-from rocelab.sonic.reader import read_switch
+from rocelab.sonic.read_routing import ROUTING_TABLES
+from rocelab.sonic.reader import Reading, read_switch
 from rocelab.spec.config import SwitchSpec
 from rocelab.spec.sources import is_from_command_line, path_from, paths_from
 from rocelab.spec.tree import Table, Text
@@ -33,6 +34,7 @@ class SwitchMaker:
         written = config.get("config_db")
         self.folder = path_from(written) if isinstance(written, Text) else None
         self.rendered = _rendered(written, fabric) if isinstance(written, Text) else {}
+        self.latest: dict[tuple[int, int], tuple[Document, Reading]] = {}  # by spec and number of ports
         self.donors: dict[tuple[Path, ...] | str, tuple[SwitchFiles, Donor]] = {}
 
     def make(self, switch: Node, spec: SwitchSpec, written: Table, notes: list[str]) -> SwitchSetup:
@@ -58,7 +60,12 @@ class SwitchMaker:
         except ValueError as error:
             raise InputError(f"{self.config.place}: config: on {switch.name}, {error}") from None
         chip, source = chip_of(spec), f"{switch.name}'s config_db.json"
-        return SwitchSetup(data, chip, read_switch(data, source, chip, switch.ports), "generated", source, switch.name)
+        # The switches of a tier differ only in names and addresses, and reading is most of a large lab's set-up.
+        qos = {name: table for name, table in data.items() if name not in (*ROUTING_TABLES, "DEVICE_METADATA")}
+        key = id(spec), len(switch.ports)
+        if key not in self.latest or self.latest[key][0] != qos:
+            self.latest[key] = qos, read_switch(data, source, chip, switch.ports)
+        return SwitchSetup(data, chip, self.latest[key][1], "generated", source, switch.name)
 
     def from_files(
         self, switch: Node, spec: SwitchSpec, written: Table, files: SwitchFiles, donor: Donor | None, notes: list[str]

@@ -197,7 +197,8 @@ def _show_stats(session: Session, words: list[str]) -> None:
                 now = engine.port_record(port.number).queues[n] if engine else None
                 status = "stormed" if now and now.storms_detected > now.storms_restored else "operational"
                 row = [f"{port.name}:{n}", status, f"{detected}/{values['storms_restored', port.name, n]}"]
-                row += [f"N/A/{values[f'{side}_watchdog', port.name, n]}" for side in ("tx", "rx")]
+                for side in ("tx", "rx"):
+                    row.append(f"{values[f'{side}_in_storm', port.name, n]}/{values[f'{side}_watchdog', port.name, n]}")
                 rows.append([*row, "N/A", "N/A"])
     headers = ["QUEUE", "STATUS", "STORM DETECTED/RESTORED", "TX OK/DROP", "RX OK/DROP"]
     session.say(table([*headers, "TX LAST OK/DROP", "RX LAST OK/DROP"], rows))

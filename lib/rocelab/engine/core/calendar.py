@@ -7,8 +7,8 @@ in a heap, and so does what is added for a bucket that has been sorted already.
 import cython
 
 if not cython.compiled:
+    from .lookahead import fetch
     from .native import (
-        BUCKET_BITS,
         CHUNK_EVENTS,
         LOOKAHEAD,
         LOOKAHEAD_BUCKETS,
@@ -22,16 +22,19 @@ if not cython.compiled:
         EventRef,
         Events,
         Nothing,
+        Packet,
+        Ref,
         Waiting,
         Waitings,
         Words,
         flag,
         i64,
-        prefetch,
         stable_sort,
         trailing_zeros,
         u64,
     )
+
+BUCKET_MBPS_PS = cython.declare(i64, 1 << 38)
 
 
 @cython.cfunc
@@ -98,6 +101,7 @@ class Heap:
 class Calendar:
     ready: Events  # sorted, from `position` on
     position: i64
+    bucket_bits: i64  # a bucket is 2 ** this many picoseconds
     cursor: i64  # the first bucket that has not gone to `ready`, counted from time 0
     in_wheel: i64
     spare: Chunk
@@ -112,22 +116,31 @@ class Calendar:
         self.occupied.resize(WHEEL_BUCKETS // 64)
         self.late = Heap()
         self.far = Heap()
+        self.bucket_bits = 13
+
+    @cython.cfunc
+    def suit(self, fabric_mbps: i64) -> Nothing:
+        """While it is empty: about a dozen events to a bucket, once all ports are busy."""
+        if not (self.cursor or self.in_wheel or self.far.added):
+            while self.bucket_bits > 9 and fabric_mbps << self.bucket_bits > BUCKET_MBPS_PS:
+                self.bucket_bits -= 1
 
     @cython.cfunc
     @cython.inline
-    def add(self, event: Event) -> Nothing:
-        ahead: i64 = (event.time_ps >> BUCKET_BITS) - self.cursor
+    def add(self, time_ps: i64, actor: Ref, packet: Packet, code: i64) -> Nothing:
+        ahead: i64 = (time_ps >> self.bucket_bits) - self.cursor
         if ahead < 0:
-            self.late.push(event)
+            self.late.push(Event(time_ps, actor, packet, code))
         elif ahead >= WHEEL_BUCKETS:
-            self.far.push(event)
+            self.far.push(Event(time_ps, actor, packet, code))
         else:
-            slot: i64 = event.time_ps >> BUCKET_BITS & WHEEL_BUCKETS - 1
+            slot: i64 = time_ps >> self.bucket_bits & WHEEL_BUCKETS - 1
             bucket: BucketRef = cython.address(self.buckets[slot])
-            if bucket.tail is cython.NULL or bucket.tail.count == CHUNK_EVENTS:
+            if not bucket.room:
                 self.extend(bucket, slot)
-            bucket.tail.events[bucket.tail.count] = event
-            bucket.tail.count += 1
+            event: EventRef = cython.address(bucket.tail.events[CHUNK_EVENTS - bucket.room])
+            event.time_ps, event.actor, event.packet, event.code = time_ps, actor, packet, code
+            bucket.room -= 1
             self.in_wheel += 1
 
     @cython.cfunc
@@ -139,7 +152,7 @@ class Calendar:
         chunk: Chunk = self.spare
         self.spare = chunk.next
         chunk.next = cython.NULL
-        chunk.count = 0
+        bucket.room = CHUNK_EVENTS
         one: u64 = 1
         if bucket.tail is cython.NULL:
             bucket.head = chunk
@@ -178,20 +191,21 @@ class Calendar:
             self.ready.erase(self.ready.begin(), self.ready.begin() + self.position)
             self.position = 0
         while self.waiting() < 2 * LOOKAHEAD:
-            last: i64 = (now_ps >> BUCKET_BITS) + LOOKAHEAD_BUCKETS
+            last: i64 = (now_ps >> self.bucket_bits) + LOOKAHEAD_BUCKETS
             if not self.waiting() and self.late.entries.empty():
-                last = until_ps >> BUCKET_BITS
+                last = until_ps >> self.bucket_bits
             if self.cursor > last or not (self.in_wheel or self.far.first_ps != NEVER):
                 return
-            following: i64 = self.next_occupied() if self.in_wheel else self.far.first_ps >> BUCKET_BITS
+            following: i64 = self.next_occupied() if self.in_wheel else self.far.first_ps >> self.bucket_bits
             if following > last:
                 return
             if self.in_wheel:
                 self.drain(following & WHEEL_BUCKETS - 1)
                 following += 1
             self.cursor = following
-            while self.far.first_ps != NEVER and self.far.first_ps >> BUCKET_BITS < following + WHEEL_BUCKETS:
-                self.add(self.far.pop())
+            while self.far.first_ps != NEVER and self.far.first_ps >> self.bucket_bits < following + WHEEL_BUCKETS:
+                event: Event = self.far.pop()
+                self.add(event.time_ps, event.actor, event.packet, event.code)
 
     @cython.cfunc
     @cython.inline
@@ -207,17 +221,19 @@ class Calendar:
     @cython.inline
     def drain(self, slot: i64) -> Nothing:
         bucket: BucketRef = cython.address(self.buckets[slot])
-        prefetch(self.buckets[slot + 2 & WHEEL_BUCKETS - 1].head)
+        fetch(self.buckets[slot + 2 & WHEEL_BUCKETS - 1].head, 4)
+        fetch(self.buckets[slot + 2 & WHEEL_BUCKETS - 1].tail, 4)
         first: i64 = self.ready.size()
         chunk: Chunk = bucket.head
         index: i64
         while chunk is not cython.NULL:
-            for index in range(chunk.count):
+            for index in range(CHUNK_EVENTS - (bucket.room if chunk is bucket.tail else 0)):
                 self.ready.push_back(chunk.events[index])
             chunk = chunk.next
         bucket.tail.next = self.spare
         self.spare = bucket.head
         bucket.head = bucket.tail = cython.NULL
+        bucket.room = 0
         one: u64 = 1
         self.occupied[slot >> 6] &= ~(one << (slot & 63))
         end: i64 = self.ready.size()

@@ -4,7 +4,7 @@ import cython
 
 if not cython.compiled:
     from .calendar import Calendar
-    from .native import EXPIRE, NEVER, Event, Nothing, Packet, Ref, i64
+    from .native import EXPIRE, NEVER, Nothing, Packet, Ref, i64
 
 
 @cython.cclass
@@ -28,12 +28,7 @@ class Clock:
     @cython.cfunc
     @cython.inline
     def schedule(self, delay_ps: i64, actor: Actor, code: i64, packet: Packet) -> Nothing:
-        event: Event
-        event.time_ps = min(self.now_ps + delay_ps, NEVER - 1)
-        event.actor = cython.cast(Ref, actor)
-        event.packet = packet
-        event.code = code
-        self.calendar.add(event)
+        self.calendar.add(min(self.now_ps + delay_ps, NEVER - 1), cython.cast(Ref, actor), packet, code)
 
 
 @cython.final

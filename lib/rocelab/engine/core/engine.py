@@ -12,6 +12,7 @@ from rocelab.engine.records import (
     PauseRecord,
     PoolRecord,
     PortRecord,
+    Snapshot,
     Stop,
     Totals,
 )
@@ -33,23 +34,40 @@ if not cython.compiled:
     from .credits import Credits
     from .deadlock import Deadlocks
     from .detours import Detours
-    from .frames import bytes_of, read_frame, stamp
+    from .frames import bytes_of, is_for, read_frame, stamp
     from .graph import DELAY, GPU_BITS, Graph
     from .ledger import Ledger
     from .link import Node, Port
     from .lookahead import look_ahead
-    from .native import ACK, ARRIVE, FOREIGN, NEVER, WAKE, Event, Nothing, Packet, Pool, Ref, Refs, flag, i64, u64
+    from .native import (
+        ACK,
+        ARRIVE,
+        FOREIGN,
+        MALFORMED,
+        NEVER,
+        WAKE,
+        Event,
+        Nothing,
+        Packet,
+        Pool,
+        Ref,
+        Refs,
+        flag,
+        i64,
+        u64,
+    )
     from .nic import Nic
     from .packets import PacketPool
     from .pfc import PriorityGroup
     from .queue import Queue
     from .queue_pair import QueuePair
-    from .readout import read_branch, read_drops, read_flow, read_port, read_totals
+    from .readout import read_branch, read_drops, read_flow, read_port, read_storm_packets, read_totals
+    from .sampling import Sampler, take_snapshot
     from .spreading import Spreading
     from .switch import Switch
     from .wire import Settle, Tap, Wire
 
-LOOK_AHEAD_FROM_PORTS = cython.declare(i64, 400)  # fewer fit the caches
+LOOK_AHEAD_FROM_PORTS = cython.declare(i64, 1000)  # fewer fit the caches
 
 
 @cython.final
@@ -70,6 +88,11 @@ class Engine:
     flow_refs: Refs
     outbox: list[tuple[int, int, bytes]]
     halted: flag
+    fabric_mbps: i64
+    events: i64
+    sampler: Sampler
+    sample_at_events: i64
+    sample_at_ps: i64
 
     def __init__(self, sizes: FrameSizes = FrameSizes()) -> None:  # noqa: B008 (it is frozen)
         self.sizes = sizes
@@ -82,6 +105,7 @@ class Engine:
         self.ports = []
         self.flows = []
         self.outbox = []
+        self.sample_at_events = self.sample_at_ps = NEVER
 
     @cython.cfunc
     def queue(self, number: i64) -> Queue:
@@ -124,6 +148,8 @@ class Engine:
             port.speed_mbps = speed_mbps
             port.delay_ps = delay_ps
             port.up = True
+        self.fabric_mbps += 2 * speed_mbps
+        self.clock.calendar.suit(self.fabric_mbps)
 
     # Changing, also while packets are queued.
 
@@ -229,25 +255,35 @@ class Engine:
         self.graph.start()
 
     def inject(self, port: i64, frame: bytes) -> bool:
-        """A frame from outside arrives at `port` now. Returns whether it is IPv4 or PFC that the port takes."""
+        """A frame from outside arrives at `port` now. Returns whether the port took notice of it.
+
+        One that is not sound IPv4 or PFC is counted and dropped; a sound one for another MAC address is ignored.
+        """
         receiver: Port = self.ports[port]
+        if not receiver.up:
+            return False
         is_pause: flag = frame[12:14] == b"\x88\x08"
         packet: Packet = self.spreading.new_frame() if is_pause else self.ledger.pool.take(FOREIGN, 0)
-        if receiver.up and read_frame(packet, frame, receiver):
+        is_sound: flag = read_frame(packet, frame)
+        if is_sound and is_for(packet, receiver):
             self.ledger.sent += not is_pause
             self.ledger.travelling += not is_pause
             receiver.accept(packet)
             return True
         self.spreading.frames_under_way -= is_pause
-        self.ledger.pool.give_back(packet)
-        return False
+        if is_sound:
+            self.ledger.pool.give_back(packet)
+            return False
+        self.ledger.sent += 1
+        self.ledger.drop(packet, receiver, False, 0, MALFORMED)
+        return True
 
     def transmit(self, port: i64, frame: bytes) -> bool:
         """A host hands its NIC an IPv4 frame, which queues like any packet. Returns whether it is valid."""
         sender: Port = self.ports[port]
         nic: Nic = cython.cast(Nic, sender.node, typecheck=True)
         packet: Packet = self.ledger.pool.take(FOREIGN, 0)
-        if not read_frame(packet, frame, sender.peer):
+        if not (read_frame(packet, frame) and is_for(packet, sender.peer)):
             self.ledger.pool.give_back(packet)
             return False
         self.ledger.sent += 1
@@ -279,9 +315,12 @@ class Engine:
                 clock.now_ps = max(clock.now_ps, until_ps)
                 return "time"
             max_events -= 1
+            if self.events >= self.sample_at_events or event.time_ps >= self.sample_at_ps:
+                self.sample_at_events, self.sample_at_ps = self.sampler(self.events, event.time_ps)
+            self.events += 1
             clock.now_ps = event.time_ps
             if looks_ahead:
-                look_ahead(calendar)
+                look_ahead(calendar, self.flow_refs.data())
             if event.code == ARRIVE:
                 cython.cast(Port, event.actor).arrive(event.packet)
             elif event.code == WAKE:
@@ -320,6 +359,21 @@ class Engine:
 
     def now_ps(self) -> int:
         return self.clock.now_ps
+
+    def sample_with(self, sampler: Sampler, lanes: Iterable[tuple[int, int]]) -> None:
+        """`lanes` has (flow, lane): a snapshot adds up the flows of each lane."""
+        self.sampler = sampler
+        self.sample_at_ps = 0
+        for flow, lane in lanes:
+            cython.cast(QueuePair, self.flows[flow]).lane = lane
+
+    def snapshot(self, at_ps: i64, lane_count: i64) -> Snapshot:
+        """At a time from now until the next event."""
+        return take_snapshot(self, at_ps, lane_count)
+
+    def xoff_at_bytes(self, queue: i64) -> int:
+        """What the queue held when it first caused an XOFF, or 0."""
+        return self.queue(queue).xoff_at_bytes
 
     def delivered_bytes(self) -> int:
         return self.graph.delivered_bytes
@@ -362,6 +416,10 @@ class Engine:
 
     def port_record(self, port: i64) -> PortRecord:
         return read_port(self.ports[port])
+
+    def storm_packets(self, port: i64, queue: i64) -> tuple[int, ...]:
+        """Sent and received while the watchdog saw a storm there."""
+        return read_storm_packets(self.queue(8 * port + queue))
 
     def pool_records(self, node: i64) -> dict[str, PoolRecord]:
         owner: Node = self.nodes[node]

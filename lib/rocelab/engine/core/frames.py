@@ -30,6 +30,7 @@ IP_AT = cython.declare(i64, 14)
 UDP_AT = cython.declare(i64, 34)
 BTH_AT = cython.declare(i64, 42)
 BODY_AT = cython.declare(i64, 54)
+MAX_FRAME_BYTES = cython.declare(i64, 65_536)
 PAUSE_ADDRESS = cython.declare(i64, 0x0180C2000001)
 
 
@@ -151,10 +152,10 @@ def stamp(packet: Packet, port: Port) -> None:
 
 
 @cython.cfunc
-def read_frame(packet: Packet, frame: bytes, receiver: Port) -> flag:
-    """Take a packet's fields from bytes that came off a wire. False if the port would discard them."""
+def read_frame(packet: Packet, frame: bytes) -> flag:
+    """Take a packet's fields from bytes that came off a wire. False if they are malformed."""
     size: i64 = len(frame)
-    if size < UDP_AT:
+    if not UDP_AT <= size <= MAX_FRAME_BYTES:
         return False
     packet.frame.assign(cython.cast(Chars, frame), size)
     packet.length_bytes = max(size + FCS_BYTES, 64)
@@ -169,6 +170,8 @@ def read_frame(packet: Packet, frame: bytes, receiver: Port) -> flag:
     transport_at: i64 = IP_AT + 4 * (data[IP_AT] & 15)
     if get(data, 12, 2) != 0x0800 or data[IP_AT] >> 4 != 4 or not UDP_AT <= transport_at <= size:
         return False
+    if not transport_at <= IP_AT + get(data, IP_AT + 2, 2) <= size:  # cut short
+        return False
     packet.dscp = data[IP_AT + 1] >> 2
     packet.via = 0 if packet.kind == FOREIGN else data[VIA_AT]
     packet.ecn = data[IP_AT + 1] & 3
@@ -178,4 +181,9 @@ def read_frame(packet: Packet, frame: bytes, receiver: Port) -> flag:
     packet.target_ip = get(data, IP_AT + 16, 4)
     has_ports: flag = (packet.protocol == 6 or packet.protocol == 17) and size >= transport_at + 4
     packet.ports = get(data, transport_at, 4) if has_ports else 0
-    return header_sum(data) == 0xFFFF and get(data, 0, 6) == receiver.mac
+    return header_sum(data) == 0xFFFF
+
+
+@cython.cfunc
+def is_for(packet: Packet, receiver: Port) -> flag:
+    return packet.kind == PAUSE or get(octets_of(packet), 0, 6) == receiver.mac

@@ -117,6 +117,7 @@ class Port(Actor):
     gap_bytes: i32
     backlog_mask: i32
     paused_mask: i32
+    ever_paused_mask: i32
     pause_frame: Fifo  # at most one: a newer word for a priority replaces the waiting one
     queue_refs: Refs8
     scheduler: Scheduler
@@ -175,9 +176,7 @@ class Port(Actor):
         for index in range(8):
             self.priority_to_queue[index] = settings.priority_to_queue[index]
             self.group(index).configure(settings)
-            configure_account(
-                cython.address(self.queue(index).account), settings.queues[index].account, self.node
-            )
+            configure_account(cython.address(self.queue(index).account), settings.queues[index].account, self.node)
             configure_wred(cython.address(self.queue(index).wred), settings.queues[index].wred)
             configure_watchdog(self.queue(index), settings.watchdog)
 

@@ -16,6 +16,8 @@ ctypedef int i32
 ctypedef cpp_bool flag
 ctypedef void Nothing  # what a function returns that cannot raise; one that returns None can
 ctypedef void* Ref
+ctypedef void* Anywhere
+ctypedef Ref* RefArray
 ctypedef unsigned char* Octets
 ctypedef const char* Chars
 ctypedef string Buffer
@@ -33,9 +35,11 @@ ctypedef priority_queue[IntPair] PairHeap
 cdef extern from *:
     """
     #define ROCELAB_NEVER (1LL << 62)
+    // Without the empty statement, GCC removes a function that does nothing but prefetch.
+    #define rocelab_prefetch(address) do { __builtin_prefetch(address); __asm__ volatile(""); } while (0)
     """
     const i64 NEVER "ROCELAB_NEVER"
-    void prefetch "__builtin_prefetch"(const void*)
+    void prefetch "rocelab_prefetch"(const void*)
     int trailing_zeros "__builtin_ctzll"(u64)
     int leading_zeros "__builtin_clzll"(u64)
 
@@ -59,6 +63,7 @@ cdef enum:  # ECN codepoints
 
 cdef enum:  # drop reasons, in the order of records.DROP_REASONS
     HEADROOM_FULL, INGRESS_LIMIT, EGRESS_LIMIT, BUFFER_FULL, WRED, WATCHDOG, NO_ROUTE, TTL_EXPIRED, MTU, LINK_DOWN, WIRE
+    MALFORMED
 
 cdef enum:  # what an event asks of its actor. Only a port is asked the first two, which no op's number can equal
     ARRIVE = -2
@@ -66,11 +71,10 @@ cdef enum:  # what an event asks of its actor. Only a port is asked the first tw
     PIPELINE, OBEY_PAUSE, EXPIRE, DRAIN, PACE
 
 cdef enum:
-    BUCKET_BITS = 9  # a bucket of the calendar is 512 ps
     WHEEL_BUCKETS = 8192
     CHUNK_EVENTS = 7
-    LOOKAHEAD = 10  # events that are known before their turn, so that their memory can be fetched
-    LOOKAHEAD_BUCKETS = 12
+    LOOKAHEAD = 16  # events that are known before their turn, so that their memory can be fetched
+    LOOKAHEAD_BUCKETS = 4
     FCS_BYTES = 4
     ETHERNET_BYTES = 18  # header and FCS
     PAUSE_BYTES = 64
@@ -156,7 +160,6 @@ ctypedef vector[Waiting] Waitings
 
 cdef struct ChunkData:
     ChunkData* next
-    i64 count
     Event events[CHUNK_EVENTS]
 
 ctypedef ChunkData* Chunk
@@ -165,6 +168,7 @@ ctypedef deque[ChunkData] ChunkStore
 cdef struct Bucket:
     Chunk head
     Chunk tail
+    i64 room  # in the tail
 
 ctypedef Bucket* BucketRef
 ctypedef vector[Bucket] Buckets

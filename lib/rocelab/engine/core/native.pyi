@@ -13,6 +13,8 @@ Octets64: TypeAlias = list[int]
 Octets16: TypeAlias = list[int]
 i32: TypeAlias = int
 Nothing: TypeAlias = None
+RefArray: TypeAlias = list[Ref]
+Anywhere: TypeAlias = object
 Refs8: TypeAlias = list[Ref]
 
 NEVER: int
@@ -44,7 +46,7 @@ OBEY_PAUSE: int
 EXPIRE: int
 DRAIN: int
 PACE: int
-BUCKET_BITS: int
+MALFORMED: int
 WHEEL_BUCKETS: int
 LOOKAHEAD: int
 LOOKAHEAD_BUCKETS: int
@@ -83,6 +85,7 @@ class _Vector(Generic[_T]):
     def begin(self) -> int: ...
     def end(self) -> int: ...
     def erase(self, first: int, end: int) -> None: ...
+    def data(self) -> Any: ...
     def back(self) -> _T: ...
     def clear(self) -> None: ...
     def empty(self) -> bool: ...
@@ -159,7 +162,11 @@ class Fifo:
 FifoRef: TypeAlias = Fifo
 
 class Event:
-    def __setitem__(self, index: int, value: Event) -> None: ...  # through a pointer
+    def __init__(self, time_ps: int, actor: Ref, packet: Packet, code: int) -> None: ...
+    # These three through a pointer.
+    def __getitem__(self, index: int) -> Event: ...
+    def __setitem__(self, index: int, value: Event) -> None: ...
+    def __add__(self, offset: int) -> Event: ...
     time_ps: int
     actor: Ref
     packet: Packet
@@ -171,12 +178,12 @@ class Waiting:
 
 class Chunk:
     next: Chunk
-    count: int
     events: list[Event]
 
 class Bucket:
     head: Chunk
     tail: Chunk
+    room: int
 
 class Pool:
     shared_bytes: int

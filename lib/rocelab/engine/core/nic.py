@@ -24,8 +24,10 @@ if not cython.compiled:
         Packet,
         PairHeap,
         Ref,
+        Refs8,
         flag,
         i64,
+        trailing_zeros,
     )
     from .packets import fifo_pop, fifo_push
     from .pfc import ADMITTED, PriorityGroup
@@ -76,6 +78,11 @@ class Senders:
 @cython.cclass
 class Nic(Node):
     port: Port
+    senders_mask: i64
+    sender_refs: Refs8
+    last_senders: Ref  # these two only tell the lookahead what to fetch
+    last_flow: Ref
+    pace_timer: Timer
     ip: i64
     header_bytes: i64
     reth_bytes: i64
@@ -96,8 +103,6 @@ class Nic(Node):
     receive_mbps: i64  # negative: as fast as the wire
 
     senders: list[Senders]
-    senders_mask: i64
-    pace_timer: Timer
     backlog: Fifo  # of a slow receiver
     draining: flag
 
@@ -107,6 +112,8 @@ class Nic(Node):
         self.header_bytes, self.reth_bytes = engine.sizes.headers, engine.sizes.reth
         self.ack_bytes, self.cnp_bytes = engine.sizes.ack, engine.sizes.cnp
         self.senders = [Senders() for _ in range(8)]
+        for index in range(8):
+            self.sender_refs[index] = cython.cast(Ref, self.senders[index])
         self.pace_timer = Timer(engine.clock, self, PACE)
 
     @cython.cfunc
@@ -142,6 +149,11 @@ class Nic(Node):
     # Sending.
 
     @cython.cfunc
+    @cython.inline
+    def senders_of(self, index: i64) -> Senders:
+        return cython.cast(Senders, self.sender_refs[index])
+
+    @cython.cfunc
     def send(self, packet: Packet, queue: Queue) -> Nothing:
         queue.push(packet)
         self.port.kick()
@@ -160,8 +172,7 @@ class Nic(Node):
             flow.queue.count_waiting(flow.number, 1 if has_data else -1)
         if not has_data or flow.listed:
             return False
-        senders: Senders = self.senders[flow.queue.index]
-        senders.add(flow, self.clock.now_ps)
+        self.senders_of(flow.queue.index).add(flow, self.clock.now_ps)
         self.senders_mask |= 1 << flow.queue.index
         return True
 
@@ -170,17 +181,15 @@ class Nic(Node):
         mask: i64 = port.backlog_mask & ~port.paused_mask
         candidates: i64 = self.senders_mask & ~port.paused_mask
         soonest_ps: i64 = NEVER
-        index: i64 = 0
-        while candidates >> index:
-            if candidates >> index & 1:
-                senders: Senders = self.senders[index]
-                ready_ps: i64 = senders.ready_ps(self.engine)
-                if ready_ps <= self.clock.now_ps:
-                    mask |= 1 << index
-                elif ready_ps == NEVER:
-                    self.senders_mask &= ~(1 << index)
-                soonest_ps = min(soonest_ps, ready_ps)
-            index += 1
+        while candidates:
+            index: i64 = trailing_zeros(candidates)
+            candidates &= candidates - 1
+            ready_ps: i64 = self.senders_of(index).ready_ps(self.engine)
+            if ready_ps <= self.clock.now_ps:
+                mask |= 1 << index
+            elif ready_ps == NEVER:
+                self.senders_mask &= ~(1 << index)
+            soonest_ps = min(soonest_ps, ready_ps)
         if not mask:
             self.pace_timer.set(soonest_ps)
         return mask
@@ -189,8 +198,9 @@ class Nic(Node):
     def dequeue(self, queue: Queue) -> Packet:
         if queue.packets.head is not cython.NULL:
             return queue.pop()  # ACKs and CNPs go before data
-        senders: Senders = self.senders[queue.index]
+        senders: Senders = self.senders_of(queue.index)
         flow: QueuePair = senders.first(self.engine)
+        self.last_senders, self.last_flow = cython.cast(Ref, senders), cython.cast(Ref, flow)
         senders.heap.pop()
         flow.listed = False
         packet: Packet = flow.next_packet()

@@ -37,7 +37,7 @@ class Queue(Actor):
     watchdog: Watchdog | None
     ecn_marks: i64
     cause: Branch  # of the latest pause
-    was_ever_paused: flag
+    xoff_at_bytes: i64  # what it held when it was first blamed for an XOFF; 0: never
     pause_timer: Timer  # made by the first pause
     pause_start_ps: i64
     paused_ps: i64
@@ -95,8 +95,8 @@ class Queue(Actor):
 
     @cython.cfunc
     def pause(self, duration_ps: i64, cause: Branch) -> Nothing:
-        if not self.was_ever_paused:
-            self.was_ever_paused = True
+        if not self.port.ever_paused_mask >> self.index & 1:
+            self.port.ever_paused_mask |= 1 << self.index
             self.pause_timer = Timer(self.port.clock, self, EXPIRE)
         self.pause_timer.set(self.port.clock.now_ps + duration_ps)
         if self.paused:

@@ -65,6 +65,7 @@ class QueuePair(Actor):
     mtu_bytes: i64
     udp_port: i64
     first_psn: i64
+    lane: i64  # where snapshots count it
     frames: FlowFrames | None
     blocking: Blocking
     control: RateControl
@@ -125,6 +126,7 @@ class QueuePair(Actor):
         self.mtu_bytes = settings.mtu_bytes
         self.udp_port = settings.udp_port
         self.first_psn = settings.first_psn
+        self.lane = -1
         self.blocking = Blocking()
         self.hop_out, self.hop_back = source.ledger.pool.new_hop(), source.ledger.pool.new_hop()
         self.control = source.new_rate_control()

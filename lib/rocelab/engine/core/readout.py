@@ -4,6 +4,8 @@ import cython
 
 from rocelab.engine.records import (
     DROP_REASONS,
+    UNUSED_GROUP,
+    UNUSED_QUEUE,
     DropRecord,
     FlowRecord,
     GroupRecord,
@@ -63,6 +65,9 @@ def read_drops(ledger: Ledger) -> list[DropRecord]:
 
 @cython.cfunc
 def read_queue(queue: Queue) -> QueueRecord:
+    was_paused = queue.port.ever_paused_mask >> queue.index & 1
+    if not (queue.tx_packets or queue.ecn_marks or queue.account.peak_bytes or was_paused):
+        return UNUSED_QUEUE
     return QueueRecord(
         tx_packets=queue.tx_packets,
         tx_bytes=queue.tx_bytes,
@@ -76,6 +81,13 @@ def read_queue(queue: Queue) -> QueueRecord:
 
 
 @cython.cfunc
+def read_storm_packets(queue: Queue) -> tuple[int, ...]:
+    if queue.watchdog is None:
+        return 0, 0
+    return queue.watchdog.storm_tx_packets + queue.watchdog.stormed * queue.tx_packets, queue.watchdog.storm_rx_packets
+
+
+@cython.cfunc
 def read_port(port: Port) -> PortRecord:
     groups = [
         GroupRecord(
@@ -83,6 +95,8 @@ def read_port(port: Port) -> PortRecord:
             peak_bytes=group.account.peak_bytes,
             peak_headroom_bytes=group.account.peak_headroom_bytes,
         )
+        if group.account.peak_bytes or group.account.peak_headroom_bytes
+        else UNUSED_GROUP
         for group in port.groups
     ]
     queues = [read_queue(queue) for queue in port.queues]

@@ -52,6 +52,7 @@ class Spreading:
             if group.holdings[slot].size_bytes > group.holdings[fullest].size_bytes:
                 fullest = slot
         queue: Queue = self.engine.queue(group.holdings[fullest].queue)
+        queue.xoff_at_bytes = queue.xoff_at_bytes or queue.account.used_bytes
         if not queue.paused_since_empty:
             return self.branch(None, queue.number, group.port, priority)
         ancestor: Branch | None = queue.cause

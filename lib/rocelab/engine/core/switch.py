@@ -182,8 +182,10 @@ class Switch(Node):
         if packet.length_bytes - ETHERNET_BYTES > group.port.mtu_bytes:
             return MTU
         twin: Queue = group.port.queue(group.index)
-        if twin.watchdog is not None and twin.watchdog.discards() and twin.watchdog.broadcom:
-            return WATCHDOG
+        if twin.watchdog is not None and twin.watchdog.stormed:
+            if twin.watchdog.discards() and twin.watchdog.broadcom:
+                return WATCHDOG
+            twin.watchdog.storm_rx_packets += 1
         if index == NO_PORT:
             return NO_ROUTE
         return TTL_EXPIRED if packet.ttl <= 1 else ADMITTED

@@ -31,6 +31,8 @@ class Watchdog(Actor):
     paused_before_ps: i64
     storms_detected: i64
     storms_restored: i64
+    storm_tx_packets: i64  # less, while a storm lasts, the queue's count at its start
+    storm_rx_packets: i64
 
     def __init__(self, queue: Queue) -> None:
         self.queue = queue
@@ -39,6 +41,7 @@ class Watchdog(Actor):
     @cython.cfunc
     def set_stormed(self, stormed: flag) -> Nothing:
         self.queue.port.node.ledger.stormed_queues += stormed - self.stormed
+        self.storm_tx_packets -= (stormed - self.stormed) * self.queue.tx_packets
         self.stormed = stormed
 
     @cython.cfunc

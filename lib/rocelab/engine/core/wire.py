@@ -10,7 +10,7 @@ import cython
 from rocelab.engine.settings import WireEnd
 
 if not cython.compiled:
-    from .frames import bytes_of, read_frame, stamp
+    from .frames import bytes_of, is_for, read_frame, stamp
     from .link import Port
     from .native import (
         MSG_DONTWAIT,
@@ -113,4 +113,4 @@ class Wire:
                 other = (self.inbox.data()[:read_size], self.sender.data()[:sender_size])
         sent: bytes = bytes_of(packet)
         arrived = self.settle(port.number, sent, written, other)
-        return arrived is not None and (arrived == sent or read_frame(packet, arrived, port.peer))
+        return arrived is not None and (arrived == sent or (read_frame(packet, arrived) and is_for(packet, port.peer)))
