@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import re
 import sys
 from itertools import product
 from pathlib import Path
@@ -14,8 +13,8 @@ import typer
 
 import rocelab
 from rocelab.cli.common import LabArgument, Settings, console
+from rocelab.cli.vary import parse_vary
 
-_OUTER_COMMA = re.compile(r",(?![^][{}]*[]}])")  # not one inside a list or a mapping
 _Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
 
 
@@ -70,20 +69,9 @@ def compare(
             else []
         )
     for text in vary or ():
-        path, _, values = text.partition("=")
-        if path.strip().lower() == "seed":
-            raise rocelab.InputError("--vary seed: every variant runs on the same seeds; use --seeds N")
-        axes.append(
-            [
-                (
-                    f"{path.rpartition('.')[2]}={each.strip()}"
-                    if each.strip()[:1].isdigit() or len(each) < 4
-                    else each.strip(),
-                    f"{path}={each.strip()}",
-                )
-                for each in _OUTER_COMMA.split(values)
-            ]
-        )
+        path, values = parse_vary(text)
+        key = path.rpartition(".")[2]
+        axes.append([(f"{key}={v}" if v[:1].isdigit() or len(v) < 4 else v, f"{path}={v}") for v in values])
     if not axes or math.prod(map(len, axes)) > MAX_VARIANTS:
         raise rocelab.InputError(f"give --topology, --config or --vary, for up to {MAX_VARIANTS} combinations")
     variants = {", ".join(label for label, _ in each): [text for _, text in each] for each in product(*axes)}
