@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rocelab.progress import Progress
     from rocelab.result import Result
     from rocelab.review import Check, Rehearsal, check, rehearse
+    from rocelab.searching import Sweep, Tuning, sweep, tune
 
 __all__ = [
     "Arrival",
@@ -34,6 +35,8 @@ __all__ = [
     "Result",
     "RocelabError",
     "Stream",
+    "Sweep",
+    "Tuning",
     "check",
     "compare",
     "describe",
@@ -48,6 +51,8 @@ __all__ = [
     "run",
     "send",
     "status",
+    "sweep",
+    "tune",
     "up",
 ]
 
@@ -56,7 +61,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         """Import on first use, lightest module first, so that small commands start quickly."""
         for module in (
-            ("errors", "progress", "result", "operate", "api", "review", "planning", "deploy", "packets")
+            ("errors", "progress", "result", "operate", "api", "review", "planning", "searching", "deploy", "packets")
             if name in __all__
             else ()
         ):

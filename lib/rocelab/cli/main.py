@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rocelab.cli import deploy, lifecycle, planning, review, run
+from rocelab.cli import deploy, lifecycle, planning, review, run, searching
 from rocelab.cli.common import EXIT_BAD_INPUT, EXIT_INTERRUPTED, EXIT_MACHINE, console
 from rocelab.errors import InputError, MachineError
 
@@ -25,6 +25,8 @@ app.command()(review.check)
 app.command()(review.rehearse)
 app.command()(planning.describe)
 app.command()(planning.compare)
+app.command()(searching.sweep)
+app.command()(searching.tune)
 app.command("import")(planning.import_trace)
 app.command()(deploy.pull)
 app.command()(deploy.push)

@@ -1,0 +1,138 @@
+"""A sweep as one HTML page that needs no network."""
+
+from __future__ import annotations
+
+import html
+import math
+from typing import Any
+
+from plotly import graph_objects
+from plotly.subplots import make_subplots
+
+from rocelab.report.searching import headline, point_rows
+from rocelab.report.terminal import printable
+
+MAX_ENTRIES = 4
+MAX_SERIES = 64
+# Okabe and Ito's, which colour-blind readers can tell apart.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#999999")
+_TOTALS = {"drops": "Drops", "pause_frames": "Pause frames", "ecn_marks": "ECN marks"}
+_PAGE = """<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:">
+<title>Sweep of {lab}</title><style>
+body {{font: 14px system-ui, sans-serif; color: #222; max-width: 1200px; margin: 2em auto; padding: 0 1em}}
+table {{border-collapse: collapse}} th, td {{padding: .3em .8em; text-align: right; border-bottom: 1px solid #ddd}}
+</style></head><body><h1>Sweep of {lab}</h1>
+{lines}
+{plot}
+<table>{rows}</table>
+</body></html>
+"""
+Point = dict[str, Any]
+
+
+def plot_html(sweep: dict[str, Any]) -> str:
+    across = max(sweep["vary"], key=lambda path: len(sweep["vary"][path]), default="")
+    series: dict[str, list[Point]] = {}
+    for point in sweep["points"]:
+        label = ", ".join(f"{path}={value}" for path, value in point["settings"].items() if path != across)
+        series.setdefault(label, []).append(point)
+    lines = [
+        headline(sweep),
+        "Points are means over the seeds, and bars reach from the least to the most. A hollow point misses the lab's "
+        "expect. A cross at the top has no figures, since a seed failed, did not finish or was not run.",
+    ]
+    if len(series) > len(_COLOURS):
+        series = dict(sorted(series.items(), key=lambda item: min(map(_time_us, item[1])))[:MAX_SERIES])
+        lines.append(f"The {len(_COLOURS)} fastest lines are drawn; the legend switches on up to {MAX_SERIES}.")
+    config = {"displaylogo": False, "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]]}
+    plot = _figure(sweep, across, series).to_html(config, include_plotlyjs=True, full_html=False, div_id="plot")
+    header, rows = point_rows(sweep, sweep["points"])
+    return _PAGE.format(
+        lab=_escaped(sweep["lab"]),
+        lines="\n".join(f"<p>{_escaped(line)}</p>" for line in lines),
+        plot=plot,
+        rows="\n".join([_row("th", header), *(_row("td", row) for row in rows)]),
+    )
+
+
+def _escaped(text: str) -> str:
+    """Plotly reads tags in its labels too."""
+    return html.escape(printable(text), quote=False)
+
+
+def _row(tag: str, cells: list[str]) -> str:
+    return f"<tr>{''.join(f'<{tag}>{_escaped(cell)}</{tag}>' for cell in cells)}</tr>"
+
+
+def _time_us(point: Point) -> float:
+    return float(point["measures"].get("job_time_us", {}).get("mean", math.inf))
+
+
+def _panels(sweep: dict[str, Any]) -> dict[str, str]:
+    times = list(dict.fromkeys(c for p in sweep["points"] for c in p["measures"] if c.endswith(".headline_us")))
+    entries = {column: f"Time of {_escaped(column.split('.')[1])} (us)" for column in times[:MAX_ENTRIES]}
+    return {"job_time_us": "Job time (us)"} | (entries if len(entries) > 1 else {}) | _TOTALS
+
+
+def _figure(sweep: dict[str, Any], across: str, series: dict[str, list[Point]]) -> Any:
+    panels, values = _panels(sweep), [_escaped(value) for value in sweep["vary"].get(across, ["as written"])]
+    rows = math.ceil(len(panels) / 2)
+    figure = make_subplots(rows, 2, subplot_titles=list(panels.values()), vertical_spacing=0.36 / rows)
+    traces, cells = [], []
+    for panel, column in enumerate(panels):
+        cell = panel // 2 + 1, panel % 2 + 1
+        top = max((p["measures"][column]["max"] for p in sweep["points"] if column in p["measures"]), default=0) or 1
+        for number, (label, points) in enumerate(series.items()):
+            # Side by side within a value, so that equal figures do not hide each other.
+            shift = 0.03 * (number % len(_COLOURS) - (min(len(series), len(_COLOURS)) - 1) / 2)
+            shared = {
+                "x": [position + shift for position in range(len(points))],
+                "name": _escaped(label),
+                "legendgroup": str(number),
+                "visible": number < len(_COLOURS) or "legendonly",
+            }
+            colour = _COLOURS[number % len(_COLOURS)]
+            traces.append(_line(points, column, colour, values, shared | {"showlegend": bool(label) and not panel}))
+            traces.append(_crosses(points, colour, 1.12 * top, shared))
+            cells += [cell, cell]
+        figure.update_yaxes(range=[-0.05 * top, 1.2 * top], row=cell[0], col=cell[1])
+    figure.add_traces(traces, *map(list, zip(*cells, strict=True)))
+    figure.update_xaxes(
+        title=_escaped(across), tickvals=list(range(len(values))), ticktext=values, range=[-0.4, len(values) - 0.6]
+    )
+    figure.update_layout(template="simple_white", height=340 * rows + 60, margin={"t": 40, "l": 60, "r": 20})
+    return figure
+
+
+def _line(points: list[Point], column: str, colour: str, values: list[str], shared: dict[str, Any]) -> Any:
+    spreads = [point["measures"].get(column) for point in points]
+    return graph_objects.Scatter(
+        y=[each and each["mean"] for each in spreads],
+        error_y={
+            "array": [each and each["max"] - each["mean"] for each in spreads],
+            "arrayminus": [each and each["mean"] - each["min"] for each in spreads],
+            "thickness": 1,
+        },
+        mode="lines+markers",
+        line={"color": colour},
+        marker={"size": 9, "symbol": ["circle-open" if point["missed"] else "circle" for point in points]},
+        text=values,
+        hovertemplate="%{text}: %{y:,.6~r}",
+        hoverlabel={"namelength": -1},
+        **shared,
+    )
+
+
+def _crosses(points: list[Point], colour: str, height: float, shared: dict[str, Any]) -> Any:
+    return graph_objects.Scatter(
+        y=[None if point["status"] == "finished" else height for point in points],
+        mode="markers",
+        marker={"symbol": "x", "size": 11, "color": colour},
+        text=[point["status"] for point in points],
+        hoverinfo="text+name",
+        showlegend=False,
+        **shared,
+    )

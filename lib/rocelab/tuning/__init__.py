@@ -1,0 +1,1 @@
+"""Searches for better QoS settings, and makes sure of the winner."""
