@@ -23,7 +23,6 @@ from rocelab.sweeping.journal import Journal
 from support import CLI, CLOS, cli, edit_json, incast, write_lab
 
 KMINS = {"config.ecn.kmin": ["50KB", "200KB"]}
-SLOW = incast(size="60MB")  # long enough to be caught in the middle
 
 
 def trials(found):
@@ -60,6 +59,7 @@ def test_failed_and_unfinished_trials_are_reported_and_have_no_figures(tmp_path)
     lab = write_lab(tmp_path, incast())
     done = cli("sweep", lab, "--vary", "config.ecn.kmin=50KB,9MB", "--vary", "time_limit=10us,1s", cwd=tmp_path)
     assert (done.returncode, "kmin (9 MB) is above kmax" in done.stdout) == (1, True)
+    assert "0%" not in done.stdout  # one seed says nothing of the spread
     folder = tmp_path / "results/test/sweep"
     for name, suffix in (("trials.csv", ""), ("points.csv", ".mean")):
         found = rows(folder / name)
@@ -84,8 +84,8 @@ def test_users_text_stays_text(tmp_path):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_it_goes_on_after_an_interruption(tmp_path, number):
-    lab, out = write_lab(tmp_path, SLOW), tmp_path / "out"
-    arguments = ["sweep", str(lab), "--seeds", "5", "--jobs", "1", "--out", str(out), "--json"]
+    lab, out = write_lab(tmp_path, incast(size="20MB")), tmp_path / "out"
+    arguments = ["sweep", str(lab), "--seeds", "1000", "--jobs", "1", "--out", str(out), "--json"]
     with subprocess.Popen([*CLI, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         wait_for(lambda: finished_lines(out))
         process.send_signal(number)
@@ -93,18 +93,18 @@ def test_it_goes_on_after_an_interruption(tmp_path, number):
     kept = finished_lines(out)
     assert b"Traceback" not in said
     if number == signal.SIGINT:
-        assert (process.returncode, json.loads(printed)["counts"]["not_run"]) == (130, 5 - kept)
+        assert (process.returncode, json.loads(printed)["counts"]["not_run"]) == (130, 1000 - kept)
         assert rows(out / "points.csv")[0]["status"] == "not_run"
-    found = rocelab.sweep(lab, {}, seeds=5, out=out)  # in another process, with other string hashes
-    assert (found["counts.reused"], found["counts.finished"], finished_lines(out)) == (kept, 5, 5)
+    found = rocelab.sweep(lab, {}, seeds=kept + 1, jobs=1, out=out)  # in another process, with other string hashes
+    assert (found["counts.reused"], found["counts.finished"], finished_lines(out)) == (kept, kept + 1, kept + 1)
 
 
 def test_a_torn_or_altered_record_is_run_again(tmp_path):
     lab, journal = write_lab(tmp_path, incast()), tmp_path / "trials.jsonl"
-    whole = rocelab.sweep(lab, KMINS, seeds=2, out=tmp_path)
+    whole = rocelab.sweep(lab, KMINS, seeds=2, jobs=1, out=tmp_path)
     journal.write_text(journal.read_text().replace('"drops": 0', '"drops": 5', 1)[:-40])
     for reused in (2, 4):
-        again = rocelab.sweep(lab, KMINS, seeds=2, out=tmp_path)
+        again = rocelab.sweep(lab, KMINS, seeds=2, jobs=1, out=tmp_path)
         assert (again["counts.reused"], again.points) == (reused, whole.points)
     journal.write_text('{"format": 2}\n')
     with pytest.raises(rocelab.InputError, match="has format 2"):
@@ -216,8 +216,8 @@ WORKER = ["--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", "--no-dashboar
 
 def test_a_cluster_gives_equal_results_without_the_files_and_despite_a_killed_worker(tmp_path, monkeypatch):
     (home := tmp_path / "home").mkdir()
-    lab = write_lab(home, incast("gpu2-6", "gpu1", "20MB"), topology=sonic(write_fabric(home / "prod")))
-    here = rocelab.sweep(lab, KMINS, seeds=3, out=tmp_path / "here")
+    lab = write_lab(home, incast("gpu2-6", "gpu1", "2MB"), topology=sonic(write_fabric(home / "prod")))
+    here = rocelab.sweep(lab, KMINS, seeds=3, jobs=1, out=tmp_path / "here")
     with ExitStack() as stack:
 
         def start(*arguments):
@@ -238,6 +238,7 @@ def test_a_cluster_gives_equal_results_without_the_files_and_despite_a_killed_wo
         with closing(client):
             client.wait_for_workers(2, timeout=60)
             victim = next(name for name, pid in client.run(os.getpid).items() if pid == workers[0].pid)
+            workers[0].send_signal(signal.SIGSTOP)  # so that it still holds its trials when it is killed
 
             def disturb(progress):
                 if progress.stage.startswith("running"):

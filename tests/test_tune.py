@@ -19,7 +19,7 @@ from support import cli, incast, unavailable, write_lab
 
 # It marks so early that the senders slow down far too much.
 EAGER = {"ecn": {"kmin": "5KB", "kmax": "20KB", "pmax": "100%"}}
-QUICK = {"trials": 8, "seeds": 2, "confirm": 4}
+QUICK = {"trials": 8, "seeds": 2, "confirm": 4, "jobs": 1}
 
 
 def eager_lab(folder, **more):
@@ -85,7 +85,7 @@ def test_push_takes_the_winner(real, monkeypatch):
 
 def test_nic_settings_are_set_apart(tmp_path):
     lab = eager_lab(tmp_path)
-    done = cli("tune", lab, "--only", "dcqcn", "--trials", 8, "--out", "out", cwd=tmp_path)
+    done = cli("tune", lab, "--only", "dcqcn", "--trials", 8, "--jobs", 1, "--out", "out", cwd=tmp_path)
     assert (done.returncode, "cannot be pushed to a switch" in done.stdout) == (0, True)
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["change.yml", "nics.yml", "tuning.json"]
     assert yaml.safe_load((tmp_path / "out/nics.yml").read_text()).keys() == {"format", "nic"}
@@ -96,7 +96,7 @@ def test_nic_settings_are_set_apart(tmp_path):
 def test_limits_that_nothing_meets_leave_no_change(tmp_path):
     (tmp_path / "change.yml").write_text("an earlier winner")
     lab = eager_lab(tmp_path, expect={"workloads.burst.time_us": "< 10"})
-    done = cli("tune", lab, "--trials", 4, "--out", tmp_path, cwd=tmp_path)
+    done = cli("tune", lab, "--trials", 4, "--jobs", 1, "--out", tmp_path, cwd=tmp_path)
     assert (done.returncode, "INFEASIBLE" in done.stdout, "workloads.burst.time_us" in done.stdout) == (1, True, True)
     assert not (tmp_path / "change.yml").exists()
 
@@ -130,12 +130,18 @@ def test_a_mixed_winner_says_what_the_switches_give_alone(tmp_path, monkeypatch)
 
 
 @pytest.mark.parametrize(
-    ("after_us", "holds"),
-    [([90, 91, 89, 90], True), ([60, 120, 70, 110], False), ([99.5] * 4, False), ([50, 50, 50, None], False)],
+    ("after_us", "holds", "words"),
+    [
+        ([90, 91, 89, 90], True, "-10.0%"),
+        ([60, 120, 70, 110], False, "may be luck"),
+        ([99.5] * 4, False, "does not hold"),
+        ([50, 50, 50, None], False, "misses outcome"),
+    ],
 )
-def test_a_gain_must_be_more_than_luck(after_us, holds):
+def test_a_gain_must_be_more_than_luck(after_us, holds, words):
     before, after = ([{"job_time_us": each, "missed": []} for each in side] for side in ([100] * 4, after_us))
-    assert verdict(paired(before, after), 4, was_feasible=True)[0] == holds
+    passed, cause = verdict(paired(before, after), 4, was_feasible=True)
+    assert (passed, words in cause) == (holds, True)
 
 
 @pytest.mark.parametrize(

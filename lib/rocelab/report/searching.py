@@ -33,7 +33,8 @@ def point_rows(sweep: dict[str, Any], points: Iterable[dict[str, Any]]) -> tuple
     rows = []
     for point in points:
         if time_us := point["measures"].get("job_time_us"):
-            cells = [show_us(time_us["mean"]), f"{(time_us['max'] - time_us['min']) / time_us['mean']:.0%}"]
+            spread = (time_us["max"] - time_us["min"]) / time_us["mean"]
+            cells = [show_us(time_us["mean"]), f"{spread:.0%}" if len(point["trials"]) > 1 else "-"]
             cells += [f"{point['measures'][key]['mean']:,.0f}" for key in _TOTALS]
         else:
             cells = [point["status"], "", *[""] * len(_TOTALS)]

@@ -52,6 +52,8 @@ def verdict(pair: dict[str, Any], seeds: int, was_feasible: bool) -> tuple[bool,
     if pair["missed_before"] and not was_feasible:
         misses = show_misses(pair["missed_before"], seeds)
         return True, f"{measured}. It meets every limit; the present config misses {misses}."
-    if pair["change"] is not None and pair["change"] <= -LEAST_GAIN and pair["high"] < 0:
-        return True, f"{measured}."
-    return False, f"The gain does not hold. {measured}."
+    if pair["change"] is None or pair["change"] > -LEAST_GAIN:
+        return False, f"The gain does not hold. {measured}."
+    if pair["high"] >= 0:
+        return False, f"The gain may be luck. {measured}. A larger --confirm narrows the interval."
+    return True, f"{measured}."
