@@ -3,9 +3,12 @@
 import json
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import rocelab
+
+Keys = dict[str, Any]
+"""A part of a lab file, or of a result."""
 
 
 class Row(NamedTuple):
@@ -16,16 +19,20 @@ class Row(NamedTuple):
     remark: str = ""
 
 
-def lab_of(**keys) -> rocelab.Lab:
+class UnavailableError(Exception):
+    """A part cannot run on this machine."""
+
+
+def lab_of(**keys: Any) -> rocelab.Lab:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "validation.yml")
         path.write_text(json.dumps(keys))
         return rocelab.load_lab(path)
 
 
-def sim(**keys) -> rocelab.Result:
+def sim(**keys: Any) -> rocelab.Result:
     return rocelab.run(lab_of(**keys), sim=True, baseline=False)
 
 
-def flow(source, target, size, name=None, **more):
+def flow(source: str, target: str, size: int | str, name: str | None = None, **more: Any) -> Keys:
     return {"name": name or f"{source}-{target}", "kind": "flow", "from": source, "to": target, "size": size, **more}
