@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
-from validation.common import Row, flow, sim
+from validation.common import Row, UnavailableError, flow, sim
 
 REFERENCE = Path(__file__).resolve().parents[2] / "shared/bench/ns3_reference.json"
 TOLERANCES = {"none": 0.02, "dcqcn": 0.07}
@@ -56,6 +56,8 @@ def compare(scenario: dict, defaults: dict, seeds: int) -> Iterator[Row]:
 
 
 def rows(seeds: int = 20) -> Iterator[Row]:
+    if not REFERENCE.exists():
+        raise UnavailableError("../shared/bench/ns3_reference.json is missing; it is kept outside the repository")
     reference = json.loads(REFERENCE.read_text())
     for scenario in reference["scenarios"]:
         yield from compare(scenario, reference["defaults"], seeds)
