@@ -12,15 +12,17 @@ from support import flow, lab_of, shared
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from validation import __main__ as command
-from validation import conformance, conformance_bed, ns3, published_meta, published_microsoft, table
+from validation import conformance, ns3, table
 from validation.common import Row
+from validation.conformance.bed import live_bed
+from validation.published import meta, microsoft
 
 CASES = {case.__name__: case for case in conformance.CASES}
 
 
 @pytest.fixture(scope="module")
 def bed():
-    with conformance_bed.live_bed() as live:
+    with live_bed() as live:
         yield live
 
 
@@ -48,13 +50,13 @@ def test_ns3_scenario(name):
     assert row.holds, row
 
 
-def test_go_back_0_delivers_nothing():
-    row = next(published_microsoft.livelock(seeds=3))
+def test_go_back_0_delivers_nothing_and_go_back_n_all():
+    row = next(microsoft.livelock(seeds=3))
     assert row.holds, row
 
 
 def test_a_thousand_flows_load_16_links_unevenly():
-    (row,) = published_meta.low_entropy(seeds=10)
+    (row,) = meta.low_entropy(seeds=10)
     assert row.holds, row
 
 

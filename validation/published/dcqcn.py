@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from statistics import median
 
-from validation.common import Keys, Row, flow
-from validation.published_measures import ENDLESS, Window, bottleneck, goodputs_gbps, near
+from validation.common import Keys, Row, flow, sim
+from validation.published.measures import ENDLESS, Window, bottleneck, goodputs_gbps, near
 
 # The paper's deployed values. It gives no hyper-increase step, which stays at the default.
 DCQCN: Keys = {
@@ -42,6 +42,7 @@ TESTBED = {
 RECEIVER = "host16"
 PFC_WINDOW, DCQCN_WINDOW = Window(15, 25), Window(50, 70)  # once buffers have filled, and alpha has settled
 SEEDS = 7
+VICTIM_SEEDS = 25  # its rate takes a few values far apart, so the median of few draws jumps between them
 
 
 def _runs_gbps(config: Keys, workload: list[Keys], seeds: int) -> list[list[float]]:
@@ -65,7 +66,7 @@ def unfairness(seeds: int = SEEDS) -> Iterator[Row]:
         "20 Gb/s",
         f"{max(h4):.1f} Gb/s",
         near(max(h4), 20),
-        f"Ours is goodput, of which 40G carries 37. {_shortened(PFC_WINDOW, seeds)}, for 1,000 of 4 MB",
+        f"Ours is goodput, of which 40G carries 37. {_shortened(PFC_WINDOW, seeds)}; the paper has 1,000 of 4 MB",
     )
     yield Row(
         "DCQCN: unfairness, PFC only, H4's worst",
@@ -85,13 +86,28 @@ def unfairness(seeds: int = SEEDS) -> Iterator[Row]:
     )
 
 
-def _victim_gbps(config: Keys, extra: tuple[str, ...], seeds: int) -> list[float]:
+def _victim_workload(extra: tuple[str, ...]) -> list[Keys]:
     senders = ("host1", "host2", "host3", "host4", *extra)
-    workload = [flow("host5", "host6", ENDLESS), *(flow(host, RECEIVER, ENDLESS) for host in senders)]
-    return [run[0] for run in _runs_gbps(config, workload, seeds)]
+    return [flow("host5", "host6", ENDLESS), *(flow(host, RECEIVER, ENDLESS) for host in senders)]
 
 
-def victim_flow(seeds: int = SEEDS) -> Iterator[Row]:
+def _victim_gbps(config: Keys, extra: tuple[str, ...], seeds: int) -> list[float]:
+    return [run[0] for run in _runs_gbps(config, _victim_workload(extra), seeds)]
+
+
+def _by_company(rates_gbps: list[float], extra: tuple[str, ...]) -> str:
+    """The victim's median for each count of incast flows that the hash puts on its uplink."""
+    groups: dict[int, list[float]] = {}
+    for seed, rate_gbps in enumerate(rates_gbps, 1):
+        result = sim(topology=TESTBED, config=PFC_ONLY, workload=_victim_workload(extra), seed=seed, time_limit="1us")
+        own, *others = (each["path"][1:3] for each in result["flows"])
+        groups.setdefault(others.count(own), []).append(rate_gbps)
+    counts = sorted(groups)
+    medians = " / ".join(f"{median(groups[count]):.1f}" for count in counts)
+    return f"with {' / '.join(map(str, counts))} incast flows on its uplink it gets {medians} Gb/s"
+
+
+def victim_flow(seeds: int = VICTIM_SEEDS) -> Iterator[Row]:
     extras = ((), ("host11", "host12"))
     for extra, theirs_gbps in zip(extras, (10, 4.5), strict=True):
         rates = _victim_gbps(PFC_ONLY, extra, seeds)
@@ -100,25 +116,31 @@ def victim_flow(seeds: int = SEEDS) -> Iterator[Row]:
             f"Median {theirs_gbps} Gb/s",
             f"Median {median(rates):.1f} Gb/s ({min(rates):.1f} to {max(rates):.1f})",
             near(median(rates), theirs_gbps),
-            "It gets the rate of the incast flows on its uplink, which the hash decides, so a median of few draws is "
-            "coarse. Its receiver's place (T2) and the top tier's wiring (two planes) are assumed. "
-            f"{_shortened(PFC_WINDOW, seeds)}, for 250 of 250 MB",
+            f"The hash decides: {_by_company(rates, extra)}. "
+            "Its receiver's place (T2) and the top tier's wiring (two planes) are assumed, and are the likely source "
+            f"of a difference. {_shortened(PFC_WINDOW, seeds)}; the paper has 250 of 250 MB",
         )
-    before, after = (median(_victim_gbps(DCQCN, extra, seeds)) for extra in extras)
+    runs = [_victim_gbps(DCQCN, extra, seeds) for extra in extras]
+    before, after = map(median, runs)
     yield Row(
         "DCQCN: victim flow, with DCQCN",
         "Its share is 20 Gb/s, and two more senders do not move it",
         f"Median {before:.1f} Gb/s, then {after:.1f}",
         min(before, after) >= 20 and near(after, before),
-        "It gets what the incast leaves of its uplink: less than 20 where the hash puts three of those flows there, "
-        f"and more once further senders slow them. {_shortened(DCQCN_WINDOW, seeds)}",
+        f"It gets what the incast leaves, so more once further senders slow that: {_by_company(runs[0], extras[0])}; "
+        f"then {_by_company(runs[1], extras[1])}. {_shortened(DCQCN_WINDOW, seeds)}",
     )
 
 
-def _incast(senders: int) -> tuple[float, list[int]]:
+def _incast(senders: int, config: Keys = DCQCN) -> tuple[float, list[int]]:
     topology = {"kind": "star", "hosts": senders + 1, "speed": "40G"}
     workload = [{"kind": "incast", "from": f"host2-{senders + 1}", "to": "host1", "size": ENDLESS}]
-    return bottleneck(DCQCN_WINDOW, "host1", topology=topology, config=DCQCN, workload=workload)
+    return bottleneck(DCQCN_WINDOW, "host1", topology=topology, config=config, workload=workload)
+
+
+def _p95_kb(config: Keys) -> float:
+    depths_bytes = _incast(20, config)[1]
+    return depths_bytes[len(depths_bytes) * 95 // 100] / 1000
 
 
 def incast(degrees: tuple[int, ...] = (2, 4, 8, 16, 19)) -> Iterator[Row]:
@@ -139,10 +161,13 @@ def incast(degrees: tuple[int, ...] = (2, 4, 8, 16, 19)) -> Iterator[Row]:
         "With 1% marking, many flows get enough CNPs only near Kmax (200 KB), so our queue settles there. "
         "Why the paper's NICs needed fewer is not known. Same runs",
     )
-    depths = _incast(20)[1]
-    p95_kb = depths[len(depths) * 95 // 100] / 1000
+    p95_kb, marked_more_kb = _p95_kb(DCQCN), _p95_kb(DCQCN | {"ecn": DCQCN["ecn"] | {"pmax": "10%"}})
     yield Row(
-        "DCQCN: 20:1 incast, 95th percentile queue", "76.6 KB", f"{p95_kb:.1f} KB", near(p95_kb, 76.6), "As above"
+        "DCQCN: 20:1 incast, 95th percentile queue",
+        "76.6 KB",
+        f"{p95_kb:.1f} KB",
+        near(p95_kb, 76.6),
+        f"As above. Marking ten times as often as the paper says gives {marked_more_kb:.0f} KB",
     )
 
 

@@ -20,9 +20,9 @@ from scapy.utils import rdpcap
 
 import rocelab
 from rocelab import Stream
-from validation import conformance_frames as frames
 from validation.common import Keys, UnavailableError
-from validation.conformance_frames import CLASS_OF, DSCP_OF, FRAME_BYTES, LINE_MBPS, LOSSLESS, LOSSY, Seen
+from validation.conformance import frames
+from validation.conformance.frames import CLASS_OF, DSCP_OF, FRAME_BYTES, LINE_MBPS, LOSSLESS, LOSSY, Seen
 
 SWITCH = "switch1"
 HOSTS = tuple(f"host{number}" for number in range(1, 9))
@@ -113,7 +113,7 @@ class Bed:
 
     def send_raw(self, host: str, packets: Sequence[Packet]) -> None:
         """Past the NIC and with the MAC addresses as given, which `rocelab.send` would replace."""
-        sender = str(Path(__file__).with_name("conformance_sender.py"))
+        sender = str(Path(__file__).with_name("sender.py"))
         lines = "".join(bytes(packet).ljust(60, b"\0").hex() + "\n" for packet in packets)
         rocelab.execute(self.lab, host, [sys.executable, sender], input=lines, text=True).check_returncode()
 

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from validation.common import Keys
-from validation.conformance_bed import CELL_BYTES, A, B, port_of
-from validation.conformance_frames import FRAME_BYTES
+from validation.conformance.bed import CELL_BYTES, A, B, port_of
+from validation.conformance.frames import FRAME_BYTES
 
 CHARGE_BYTES = math.ceil(FRAME_BYTES / CELL_BYTES) * CELL_BYTES
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from validation.common import Keys, Row, flow, sim
-from validation.published_measures import ENDLESS, Window, at_both_ends, near, paused_us, ports, xoffs
+from validation.published.measures import ENDLESS, Window, at_both_ends, near, paused_us, ports, xoffs
 
 # Eight crossings make the paper's round trip of 22 us.
 INCAST_FABRIC = {
@@ -18,6 +18,7 @@ INCAST_FABRIC = {
 }
 # The paper's spines have deep buffers, and we have no size for them or for its rack switches.
 INCAST_CONFIG = {"extends": "pfc-only", "switches": {"spine*": {"chip": {"buffer": "1GB"}}}}
+RENEWAL_S = 65_535 * 512 / 400e9 / 2  # half the longest pause
 SENDERS = range(9, 25)
 GATHER = {"kind": "gather", "hosts": ["host1", "host9-24"], "root": "host1", "size": "544MiB"}
 
@@ -67,7 +68,8 @@ def queue_pair_scaling(seeds: int = 5) -> Iterator[Row]:
         "40% longer on average, in its simulation",
         f"{longer:.0%} longer",
         near(longer, 0.4),
-        "The ideal is one switch. Our ring waits for its worst link; the paper's simulated traffic is not known to us",
+        "The ideal is one switch. Likely because a ring waits for its worst link; we do not have the paper's "
+        "simulated traffic. Same runs",
     )
     one, many = (1 / max(slowdowns[count]) for count in (1, 32))
     yield Row(
@@ -75,27 +77,31 @@ def queue_pair_scaling(seeds: int = 5) -> Iterator[Row]:
         "From 20% of the ideal to 52%, in its simulation",
         f"From {one:.0%} to {many:.0%}",
         near(one, 0.2) and near(many, 0.52),
-        f"The worst of {seeds} draws on so small a fabric is milder. Same runs",
+        f"Likely because the worst of {seeds} draws on so small a fabric is milder. Same runs",
     )
 
 
 def perftest_incast() -> Iterator[Row]:
-    window = Window(10, 20)
+    window, ways = Window(10, 20), (("leaf", "spine"), ("spine", "leaf"))
     workload = [flow(f"host{number}", "host1", ENDLESS) for number in SENDERS]
     before, after = at_both_ends(window, topology=INCAST_FABRIC, config=INCAST_CONFIG, workload=workload)
-    up, down = (
-        (xoffs(after, *way) - xoffs(before, *way)) / window.length_s for way in (("leaf", "spine"), ("spine", "leaf"))
-    )
+
+    def paused_s(node: str, peer: str = "") -> float:
+        early_us, late_us = (sum(map(paused_us, ports(result, node, peer))) for result in (before, after))
+        return (late_us - early_us) / 1e6
+
+    up, down = ((xoffs(after, *way) - xoffs(before, *way)) / window.length_s for way in ways)
+    renewed_up, renewed_down = (paused_s(paused, pauser) / RENEWAL_S / window.length_s for pauser, paused in ways)
     yield Row(
         "Meta: 16:1 perftest, pauses a second",
         "350,000 from rack to spines, 183,000 from spines to racks",
         f"{up:,.0f} and {down:,.0f}",
         near(up, 350_000) and near(down, 183_000),
-        "The count follows from each switch's hysteresis, which we do not have: we use the default chip, with 1 GB "
-        f"in the spines. Measured from {window}",
+        f"Our links are mostly paused, and a pause is renewed every {RENEWAL_S * 1e6:.0f} us, which alone makes "
+        f"{renewed_up:,.0f} and {renewed_down:,.0f}. We do not have Meta's renewal time or buffers, and use the "
+        f"default chip with 1 GB in the spines. Measured from {window}",
     )
-    early_us, late_us = (sum(map(paused_us, ports(result, "host"))) for result in (before, after))
-    share = (late_us - early_us) / len(SENDERS) / (window.length_s * 1e6)
+    share = paused_s("host") / len(SENDERS) / window.length_s
     yield Row(
         "Meta: 16:1 perftest, senders paused",
         "10% of the time",
@@ -108,23 +114,26 @@ def perftest_incast() -> Iterator[Row]:
 
 def nccl_incast() -> Iterator[Row]:
     lab = {"topology": INCAST_FABRIC, "config": INCAST_CONFIG, "workload": [GATHER]}
+    roomy = lab | {"config": INCAST_CONFIG | {"buffer": {"alpha": "1"}}}
     result = sim(**lab)
     yield Row(
         "Meta: 16:1 NCCL gather",
         "No pauses",
         f"{result['totals.pause_frames']:,} pauses; {xoffs(result, 'spine'):,} from the spines",
         result["totals.pause_frames"] == 0,
-        "Clear-to-send bounds the queue, so the spines pause nobody. But an uplink that the hash gives several "
-        "connections passes the default chip's alpha of 1/16; we do not have Meta's. One gather of 32 MiB a sender",
+        "Clear-to-send bounds the queue, but uplinks that the hash gives several connections pass our default alpha of "
+        f"1/16; we do not have Meta's. An alpha of 1 gives {sim(**roomy)['totals.pause_frames']:,} pauses. "
+        "Shortened to one gather of 32 MiB a sender",
     )
-    result = sim(**lab, faults=[{"at": 0, "slow_receiver": "host1", "speed": "100G"}])
+    faults = [{"at": 0, "slow_receiver": "host1", "speed": "100G"}]
+    result = sim(**lab, faults=faults)
     share = max(map(paused_us, ports(result, "leaf1", "host"))) / result["virtual_time_us"]
     yield Row(
         "Meta: 16:1 NCCL gather, receiver at 25%",
         "It pauses 75% of the time, and its rack switch absorbs that",
         f"{share:.0%}; {xoffs(result, 'leaf'):,} pauses from the rack switch",
         near(share, 0.75) and xoffs(result, "leaf") == 0,
-        "The rack switch pauses for the same reason as above",
+        f"As above: with an alpha of 1 the rack switch sends {xoffs(sim(**roomy, faults=faults), 'leaf'):,}",
     )
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from validation import published_dcqcn, published_meta, published_microsoft
 from validation.common import Row
+from validation.published import dcqcn, meta, microsoft
 
-CASES = (*published_dcqcn.CASES, *published_microsoft.CASES, *published_meta.CASES)
+CASES = (*dcqcn.CASES, *microsoft.CASES, *meta.CASES)
 
 
 def rows() -> Iterator[Row]:

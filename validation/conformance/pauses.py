@@ -9,8 +9,8 @@ from scapy.packet import Packet
 
 from rocelab import Stream
 from validation.common import Row
-from validation.conformance_bed import START_US, A, B, Bed, packets_in, port_of
-from validation.conformance_frames import (
+from validation.conformance.bed import START_US, A, B, Bed, packets_in, port_of
+from validation.conformance.frames import (
     DSCP_OF,
     FRAME_BYTES,
     LARGE_FRAME_BYTES,
@@ -26,11 +26,11 @@ from validation.conformance_frames import (
     storm,
     time_text,
 )
-from validation.conformance_limits import lossless_limits
+from validation.conformance.limits import lossless_limits
 
 TRAFFIC_US, STORM_US = 6000, 6100  # half the line for that long is more than the whole buffer
 FULL_RATE = 0.999
-WAIT_S = 5
+WAIT_S = 30
 
 
 def _halves(bed: Bed, stormed: tuple[int, ...]) -> list[Stream]:
@@ -103,7 +103,8 @@ def _wait_for(condition: Callable[[], bool]) -> None:
 
 def zero_source_mac(bed: Bed) -> Row:
     count, zero_mac = 20, "00:00:00:00:00:00"
-    bed.configure(pace="20us")  # one pause then lasts 42 s of the wall clock
+    # One pause then lasts 168 s of the wall clock, and holds from the moment it is counted.
+    bed.configure(pace="5us", chip={"pause_reaction": 0})
     ether = Ether(src="02:00:00:00:00:01", dst=bed.switch_mac(A))
 
     def pauses() -> int:

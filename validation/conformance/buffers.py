@@ -1,9 +1,9 @@
 """Conformance: where a buffer pauses, resumes and drops."""
 
 from validation.common import Row
-from validation.conformance_bed import DEAF_NIC, HOSTS, NIC, START_US, SWITCH, A, B, Bed, C, D, Outcome
-from validation.conformance_frames import LINE_MBPS, LOSSLESS, block, time_text
-from validation.conformance_limits import CHARGE_BYTES, lossless_limits, lossy_limits
+from validation.conformance.bed import DEAF_NIC, HOSTS, NIC, START_US, SWITCH, A, B, Bed, C, D, Outcome
+from validation.conformance.frames import LINE_MBPS, LOSSLESS, block, time_text
+from validation.conformance.limits import CHARGE_BYTES, lossless_limits, lossy_limits
 
 MARGIN_PACKETS = 2
 STEP_US = 2000

@@ -5,18 +5,20 @@ from statistics import fmean
 
 import rocelab
 from validation.common import Keys, Row, flow, sim
-from validation.published_dcqcn import DCQCN, PFC_ONLY
-from validation.published_measures import ENDLESS, Window, at_both_ends, near, paused_us, ports, xoffs
+from validation.published.dcqcn import DCQCN, PFC_ONLY
+from validation.published.measures import ENDLESS, Window, at_both_ends, near, paused_us, ports, xoffs
 
 LINE_GBPS = 40
+DEFAULT_TIMEOUT, SHORT_TIMEOUT = 20, 4  # 4.3 s and 66 us
+STORM_FLOW_BYTES = 10_000_000
 PAIR = {"kind": "star", "hosts": 2, "speed": "40G"}
 PODSET = {"kind": "leaf-spine", "leaves": 4, "spines": 2, "hosts_per_leaf": 4, "speed": "40G"}
 
 
-def _lossy_pair(recovery: str, seed: int, limit_ms: int) -> rocelab.Result:
+def _lossy_pair(recovery: str, timeout: int, seed: int, limit_ms: int) -> rocelab.Result:
     return sim(
         topology=PAIR,
-        config=PFC_ONLY | {"nic": PFC_ONLY["nic"] | {"recovery": recovery}},
+        config=PFC_ONLY | {"nic": PFC_ONLY["nic"] | {"recovery": recovery, "timeout": timeout}},
         workload=[flow("host2", "host1", "4MB")],
         faults=[{"at": 0, "lossy": ["switch1", "host1"], "rate": f"{1 / 256}"}],
         time_limit=f"{limit_ms}ms",
@@ -24,34 +26,45 @@ def _lossy_pair(recovery: str, seed: int, limit_ms: int) -> rocelab.Result:
     )
 
 
+def _busy(runs: list[rocelab.Result], limit_ms: int) -> float:
+    sent = [port for run in runs for port in ports(run, "switch1", "host2")]
+    return fmean((port["rx_bytes"] + 20 * port["rx_packets"]) * 8 / (LINE_GBPS * 1e6 * limit_ms) for port in sent)
+
+
 def livelock(seeds: int = 10) -> Iterator[Row]:
     limit_ms = 20
-    stuck, cured = (
-        [_lossy_pair(recovery, seed, limit_ms) for seed in range(1, seeds + 1)]
-        for recovery in ("go-back-0", "go-back-n")
+    stuck, cured, waiting = (
+        [_lossy_pair(recovery, timeout, seed, limit_ms) for seed in range(1, seeds + 1)]
+        for recovery, timeout in (
+            ("go-back-0", SHORT_TIMEOUT),
+            ("go-back-n", SHORT_TIMEOUT),
+            ("go-back-0", DEFAULT_TIMEOUT),
+        )
     )
     done, done_cured = (sum(run["flows.0.completed"] for run in runs) for runs in (stuck, cured))
     yield Row(
         "Scale: go-back-0 livelock, goodput",
         "None; go-back-N cures it",
         f"{done} of {seeds} messages arrive; {done_cured} with go-back-N",
-        done == 0 < done_cured,
-        f"One 4 MB message a seed, for {limit_ms} ms. We lose 1 frame in 256 at random, the paper every 256th. "
-        "So a NAK or a resent packet can be lost too, and then only the 4.3 s timeout helps",
+        done == 0 and done_cured == seeds,
+        f"Shortened to one 4 MB message a seed, for {limit_ms} ms. We lose 1 frame in 256 at random, the paper every "
+        "256th. The ACK timeout is 66 us, so that a sender that only waits does not pass for a livelock",
     )
-    sent = [port for run in stuck for port in ports(run, "switch1", "host2")]
-    busy = fmean((port["rx_bytes"] + 20 * port["rx_packets"]) * 8 / (LINE_GBPS * 1e6 * limit_ms) for port in sent)
+    busy = _busy(waiting, limit_ms)
     yield Row(
         "Scale: go-back-0 livelock, link",
         "Full",
         f"{busy:.0%} busy",
         near(busy, 1),
-        "It is full until the first such loss, and then idle. Same runs",
+        "At the default ACK timeout of 4.3 s, which the sender waits for once random loss takes a NAK or the first "
+        f"resent packet. At 66 us the link is {_busy(stuck, limit_ms):.0%} busy",
     )
 
 
 def _storm(config: Keys, limit: str) -> rocelab.Result:
-    shifts = [{"name": f"by{n}", "kind": "permutation", "hosts": "all", "shift": n, "size": "10MB"} for n in (4, 9)]
+    shifts = [
+        {"name": f"by{n}", "kind": "permutation", "hosts": "all", "shift": n, "size": STORM_FLOW_BYTES} for n in (4, 9)
+    ]
     faults = [{"at": 0, "slow_receiver": "host1", "speed": 0}]
     return sim(topology=PODSET, config=config, workload=shifts, faults=faults, time_limit=limit)
 
@@ -66,13 +79,14 @@ def pause_storm() -> Iterator[Row]:
     rate_per_s = xoffs(result, "host") / limit_s
     others = ports(result, "host")[1:]  # host1 comes first
     reached = sum(paused_us(port) > limit_s * 1e6 / 2 for port in others)
+    emptied = sum(port["rx_bytes"] >= 2 * STORM_FLOW_BYTES for port in ports(result, "leaf", "host")[1:])
     yield Row(
         "Scale: pause storm",
         "Over 2,000 pauses a second from one NIC, which reach every server",
         f"{rate_per_s:,.0f} a second; {reached} of {len(others)} other servers stay paused",
         rate_per_s > 2000 and reached == len(others),
-        "16 servers for 100 ms, each sending 10 MB to two others, for a production network. "
-        "A pause reaches only those who send into a stopped queue; the rest had finished",
+        "Shortened from a production network to 16 servers for 100 ms, each sending 10 MB to two others. "
+        f"A pause reaches only those who send into a stopped queue: {emptied} got all their data out",
     )
     guarded = _bystanders(_storm(config | {"switches": {"leaf*": {"watchdog": {"action": "drop"}}}}, "10s"))
     times_us = [each["fct_us"] for each in guarded if each["completed"]]
@@ -82,7 +96,8 @@ def pause_storm() -> Iterator[Row]:
         f"{len(times_us)} of {len(guarded)} other flows finish, within {max(times_us, default=0) / 1e6:.1f} s; "
         f"{sum(each['completed'] for each in _bystanders(result))} without it",
         len(times_us) == len(guarded),
-        "SONiC's watchdog, at 200 ms. It also guards uplinks, where it drops bystanders' packets. "
+        f"SONiC's watchdog, at 200 ms. It also guards uplinks, and {sum(each['drops'] > 0 for each in guarded)} of "
+        "those flows lose packets; one that loses its last waits 4.3 s for the timeout. "
         "The paper's other cure, a watchdog in the NIC, is not modelled",
     )
 
@@ -104,7 +119,7 @@ def slow_receiver() -> Iterator[Row]:
         " / ".join(f"{rate:,.0f}" for rate in rates_per_s) + " a second",
         min(rates_per_s) >= 1000,
         "Judged as 1,000 or more. A steady rate stands in for the translation cache's misses, which are not "
-        f"modelled, and the count follows from our `rx_xoff`. Measured from {window}",
+        f"modelled, so the count is only a rough match. Measured from {window}",
     )
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from statistics import median
 
 from validation.common import Row
-from validation.conformance_bed import A, B, Bed, C, packets_in, port_of
-from validation.conformance_frames import (
+from validation.conformance.bed import A, B, Bed, C, packets_in, port_of
+from validation.conformance.frames import (
     LARGE_FRAME_BYTES,
     STORM_PERIOD_US,
     line_share,
@@ -52,7 +52,7 @@ def watchdog_fires(bed: Bed) -> Row:
         "At most 30% of the first flow arrives; the second is whole, at line rate",
         f"{_each(through, '.0%')} of the first; {_each(whole, '.0%')} of the second, at {_each(rates, '.0%')}",
         max(through) <= 0.3 and set(whole) == {1} and min(rates) >= 0.999,
-        BOTH,
+        f"{BOTH}. The first flow is thinned to 100 Mb/s, and the second shortened to 1,000 packets",
     )
 
 
@@ -96,7 +96,7 @@ def watchdog_isolation(bed: Bed) -> Row:
         f"{_each([len(each & own) for each in losing])} of its {len(own)} do, and "
         f"{_each([len(each - own) for each in losing])} of the other {len(flows) - len(own)}",
         all(towards <= each <= own for each in losing),
-        BOTH,
+        f"{BOTH}, which discards only what goes to that port. Flows are thinned to 25 Mb/s",
     )
 
 
@@ -137,7 +137,8 @@ def watchdog_actions(bed: Bed) -> Row:
         "queue is unaffected; counters match",
         f"Packets do so in {right} of {runs} runs; in `show pfcwd stats`, {', '.join(wrong) or 'all match'}",
         right == runs and not wrong,
-        "Both actions on both vendors. The switch counts what a stormed queue drops, not what it lets through",
+        "Both actions on both vendors"
+        + (". N/A is a counter that the engine does not keep" if any("N/A" in each for each in wrong) else ""),
     )
 
 
