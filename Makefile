@@ -2,6 +2,8 @@
 # make down     stop it
 # make image    build the image for RUNTIME=containerlab (BASE=bootstrap needs no registry)
 # make test     run the tests
+# make validate compare with SONiC's conformance cases, ns-3 and published experiments
+# make bench    measure the speed
 # make install  only set up: leaves .venv/bin/rocelab
 PYTHON ?= python3
 LAB ?= victim
@@ -9,8 +11,9 @@ RUNTIME ?= namespaces
 BASE ?= debian:12-slim
 
 ENGINE := $(wildcard lib/rocelab/engine/core/*.p* lib/rocelab/engine/*.pyx)
+CHECKED_TESTS := $(patsubst %,tests/test_%.py,engine frames nic properties scheduling spreading switch timing)
 
-.PHONY: lab down image container-tools test install lint lock clean
+.PHONY: lab down image container-tools test test-checked validate bench install lint lock clean
 
 lab: install
 	@if [ "$(RUNTIME)" != namespaces ] || .venv/bin/rocelab doctor >/dev/null; then \
@@ -35,6 +38,20 @@ test: install
 	@sh tools/system-packages.sh test
 	.venv/bin/pytest -n 2 --dist loadgroup
 
+# The engine's own tests, on a build with bounds checks and sanitizers.
+test-checked: .venv/.engine
+	rm -rf build/checked && mkdir -p build/checked && cp -RL lib/rocelab build/checked/
+	ROCELAB_CHECKED=1 .venv/bin/python setup.py -q build_ext --force --build-lib build/checked --build-temp build/checked/temp
+	PYTHONPATH=$(CURDIR)/build/checked PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
+		.venv/bin/pytest -n 2 --capture=sys $(CHECKED_TESTS)
+
+validate: install
+	.venv/bin/python -m validation
+
+bench: install
+	.venv/bin/python benchmarks/speed.py
+
 install: .venv/.engine
 	@.venv/bin/rocelab setup || echo "Going on without them: \`rocelab doctor\` says what works."
 
@@ -53,6 +70,7 @@ lint: .venv/.engine
 .venv/.engine: .venv/.packages pyproject.toml setup.py $(ENGINE)
 	@echo "Compiling the engine"
 	@.venv/bin/python -m pip install --quiet --disable-pip-version-check --no-build-isolation --no-deps -e .
+	@.venv/bin/python -m compileall -q lib
 	@touch $@
 
 lock:

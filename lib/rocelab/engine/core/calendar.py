@@ -29,12 +29,13 @@ if not cython.compiled:
         Words,
         flag,
         i64,
+        prefetch,
         stable_sort,
         trailing_zeros,
         u64,
     )
 
-BUCKET_MBPS_PS = cython.declare(i64, 1 << 38)
+BUCKET_MBPS_PS = cython.declare(i64, 1 << 39)
 
 
 @cython.cfunc
@@ -120,7 +121,7 @@ class Calendar:
 
     @cython.cfunc
     def suit(self, fabric_mbps: i64) -> Nothing:
-        """While it is empty: about a dozen events to a bucket, once all ports are busy."""
+        """While it is empty: a few dozen events to a bucket, once all ports are busy."""
         if not (self.cursor or self.in_wheel or self.far.added):
             while self.bucket_bits > 9 and fabric_mbps << self.bucket_bits > BUCKET_MBPS_PS:
                 self.bucket_bits -= 1
@@ -153,6 +154,7 @@ class Calendar:
         self.spare = chunk.next
         chunk.next = cython.NULL
         bucket.room = CHUNK_EVENTS
+        prefetch(cython.address(self.buckets[slot + 6 & WHEEL_BUCKETS - 1]))
         one: u64 = 1
         if bucket.tail is cython.NULL:
             bucket.head = chunk

@@ -67,7 +67,7 @@ if not cython.compiled:
     from .switch import Switch
     from .wire import Settle, Tap, Wire
 
-LOOK_AHEAD_FROM_PORTS = cython.declare(i64, 1000)  # fewer fit the caches
+LARGE_FROM_PORTS = cython.declare(i64, 1000)  # fewer fit the caches
 
 
 @cython.final
@@ -306,7 +306,7 @@ class Engine:
         self.deadlocks.final = False
         clock: Clock = self.clock
         calendar: Calendar = clock.calendar
-        looks_ahead: flag = len(self.ports) >= LOOK_AHEAD_FROM_PORTS
+        is_large: flag = len(self.ports) >= LARGE_FROM_PORTS
         event: Event
         while through_idle or self.has_work():
             if max_events == 0:
@@ -319,8 +319,7 @@ class Engine:
                 self.sample_at_events, self.sample_at_ps = self.sampler(self.events, event.time_ps)
             self.events += 1
             clock.now_ps = event.time_ps
-            if looks_ahead:
-                look_ahead(calendar, self.flow_refs.data())
+            look_ahead(calendar, self.flow_refs.data(), is_large)
             if event.code == ARRIVE:
                 cython.cast(Port, event.actor).arrive(event.packet)
             elif event.code == WAKE:

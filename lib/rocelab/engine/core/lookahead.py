@@ -21,6 +21,7 @@ if not cython.compiled:
         Packet,
         Ref,
         RefArray,
+        flag,
         i64,
         prefetch,
         trailing_zeros,
@@ -50,10 +51,13 @@ def likely_queue(port: Ref) -> Ref:
 
 @cython.cfunc
 @cython.inline
-def look_ahead(calendar: Calendar, flow_refs: RefArray) -> Nothing:
+def look_ahead(calendar: Calendar, flow_refs: RefArray, is_large: flag) -> Nothing:
     if calendar.waiting() < LOOKAHEAD - 1:
         return
     coming: EventRef = cython.address(calendar.ready[calendar.position])
+    if not is_large:  # then only the packets are too many for the caches
+        fetch(coming[6].packet, 2)
+        return
     fetch(coming[12].actor, 4)
     fetch(coming[12].packet, 1)
     follow(coming + 9, 0, flow_refs)

@@ -43,6 +43,18 @@ cdef extern from *:
     int trailing_zeros "__builtin_ctzll"(u64)
     int leading_zeros "__builtin_clzll"(u64)
 
+cdef extern from "<sys/mman.h>":
+    """
+    #include <sys/mman.h>
+    static void rocelab_ask_for_huge_pages(void* start, size_t size) {
+    #ifdef MADV_HUGEPAGE
+        size_t skipped = -(size_t)start & ((1 << 21) - 1);
+        if (size > skipped) madvise((char*)start + skipped, (size - skipped) >> 21 << 21, MADV_HUGEPAGE);
+    #endif
+    }
+    """
+    void ask_for_huge_pages "rocelab_ask_for_huge_pages"(void*, size_t)
+
 cdef extern from "<sys/socket.h>":
     cdef struct sockaddr:
         pass
@@ -135,7 +147,8 @@ cdef cppclass PacketData(CacheLine):
     unsigned short quanta[8]
 
 ctypedef PacketData* Packet
-ctypedef deque[PacketData] PacketStore
+ctypedef vector[PacketData] Slab
+ctypedef deque[Slab] PacketStore
 
 cdef struct Fifo:
     Packet head

@@ -3,7 +3,11 @@
 import cython
 
 if not cython.compiled:
-    from .native import FifoRef, Hop, HopStore, Nothing, Packet, PacketStore, i64
+    from .lookahead import fetch
+    from .native import FifoRef, Hop, HopStore, Nothing, Packet, PacketData, PacketStore, ask_for_huge_pages, i64
+
+FIRST_SLAB_PACKETS = cython.declare(i64, 2048)
+SLAB_PACKETS = cython.declare(i64, 1 << 18)  # address space only, until they are used
 
 
 @cython.final
@@ -21,11 +25,21 @@ class PacketPool:
         return hop
 
     @cython.cfunc
+    def new_packet(self) -> Packet:
+        """Waiting packets are most of a run's memory, and on small pages finding them takes longer than their work."""
+        if self.store.empty() or self.store.back().size() == self.store.back().capacity():
+            self.store.resize(self.store.size() + 1)
+            self.store.back().reserve(SLAB_PACKETS if self.store.size() > 1 else FIRST_SLAB_PACKETS)
+            ask_for_huge_pages(self.store.back().data(), self.store.back().capacity() * cython.sizeof(PacketData))
+        self.store.back().resize(self.store.back().size() + 1)
+        packet: Packet = cython.address(self.store.back().back())
+        return packet
+
+    @cython.cfunc
     def take(self, kind: i64, length_bytes: i64) -> Packet:
         packet: Packet = self.spare
         if packet is cython.NULL:
-            self.store.resize(self.store.size() + 1)
-            packet = cython.address(self.store.back())
+            packet = self.new_packet()
         else:
             self.spare = packet.next
         packet.kind = kind
@@ -62,6 +76,7 @@ def fifo_push(fifo: FifoRef, packet: Packet) -> Nothing:
 def fifo_pop(fifo: FifoRef) -> Packet:
     packet: Packet = fifo.head
     fifo.head = packet.next
+    fetch(packet.next, 1)
     return packet
 
 

@@ -1,6 +1,5 @@
-"""Measures what docs/performance.md reports. Run: .venv/bin/python benchmarks/run.py"""
+"""The figures under Commands and Collectives in docs/performance.md. Run: .venv/bin/python benchmarks/commands.py"""
 
-import resource
 import statistics
 import subprocess
 import sys
@@ -26,12 +25,6 @@ def command_s(folder: str, *arguments: str) -> float:
     began_s = time.perf_counter()
     subprocess.run([sys.executable, "-m", "rocelab", *arguments], cwd=folder, check=True, capture_output=True)
     return time.perf_counter() - began_s
-
-
-def million_hops_per_s(lab: rocelab.Lab) -> float:
-    began_s = time.process_time()
-    result = rocelab.run(lab, sim=True, baseline=False)
-    return float(result["totals.packet_hops"] / (time.process_time() - began_s) / 1e6)
 
 
 def available_mb() -> float:
@@ -102,12 +95,6 @@ def main() -> None:
         report("demo, live", [command_s(folder, "run", "victim") for _ in range(REPEATS)], "s")
         report("demo, sim", [command_s(folder, "run", "victim", "--sim") for _ in range(REPEATS)], "s")
         lab_that_stays_up(folder)
-        for leaves, size in ((8, "20MB"), (64, "10MB")):
-            path = Path(folder, "permutation.yml")
-            path.write_text(PERMUTATION.format(leaves=leaves, size=size))
-            rates = [million_hops_per_s(rocelab.load_lab(path)) for _ in range(REPEATS)]
-            report(f"permutation of {16 * leaves} hosts, sim", rates, "million packet-hops per CPU second")
-            print(f"  peak memory so far: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MiB")
         collectives(folder)
         commands(folder)
         false_alarms(folder)
