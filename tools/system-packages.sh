@@ -23,6 +23,7 @@ if [ "$purpose" = build ]; then
 else
     have tshark || need tshark
     have nft || need nftables
+    have chromium || need chromium
     have yanglint || need libyang2-tools
 fi
 [ -n "$missing" ] || exit 0
