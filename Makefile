@@ -13,7 +13,7 @@ BASE ?= debian:12-slim
 ENGINE := $(wildcard lib/rocelab/engine/core/*.p* lib/rocelab/engine/*.pyx)
 CHECKED_TESTS := $(patsubst %,tests/test_%.py,engine frames nic properties scheduling spreading switch timing)
 
-.PHONY: lab down image container-tools test test-checked validate bench install lint lock clean
+.PHONY: lab down image container-tools test test-checked test-install validate bench install lint lock clean
 
 lab: install
 	@if [ "$(RUNTIME)" != namespaces ] || .venv/bin/rocelab doctor >/dev/null; then \
@@ -45,6 +45,9 @@ test-checked: .venv/.engine
 	PYTHONPATH=$(CURDIR)/build/checked PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
 		.venv/bin/pytest -n 2 --capture=sys $(CHECKED_TESTS)
+
+test-install: .venv/.engine
+	.venv/bin/pytest -n 2 tests/installed.py
 
 validate: install
 	.venv/bin/python -m validation

@@ -1,4 +1,5 @@
-# Each data packet takes the emptiest next hop, and the NICs put them in order. Stock SONiC cannot be told to do this.
+# The NICs put the packets in order. Stock SONiC cannot be told to do this.
 format: 1
+description: Each data packet takes the emptiest next hop
 extends: lossless
 chip: {balancing: adaptive}

@@ -1,5 +1,6 @@
-# Compute (DSCP 26), storage (18) and in-band traffic (any other) on one fabric, shared 70 : 20 : 10 by switches and NICs.
+# DSCP 26, DSCP 18 and any other share 70 : 20 : 10, in switches and NICs.
 format: 1
+description: Compute, storage and in-band traffic on one fabric
 extends: lossless
 dscp: {18: 2}
 pfc: {priorities: [2, 3]}

@@ -1,6 +1,6 @@
-# RoCE on a lossless priority: ECN and DCQCN slow the senders, and PFC catches what they miss.
-# These are also the defaults, so a config need only name what it changes.
+# These are the defaults, so a config need only name what it changes.
 format: 1
+description: ECN and DCQCN slow the senders, and PFC catches what they miss
 asic: tomahawk3
 mtu: 9100
 dscp: {24: 3, 26: 3, 48: 6}  # DSCP to class; all others go to class 0

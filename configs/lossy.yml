@@ -1,5 +1,5 @@
-# Plain Ethernet: a full queue drops, and go-back-N pays for it.
 format: 1
+description: Plain Ethernet, where a full queue drops and go-back-N pays for it
 extends: lossless
 pfc: off
 ecn: off

@@ -1,6 +1,7 @@
-# The parameters of the ns-3 model that came with the HPCC paper, in its DCQCN preset for 100G links of 1 us.
+# That model's DCQCN preset, for 100G links of 1 us.
 # Its frames are smaller than real ones, so this is for --sim only. For PFC alone, set nic.cc=none.
 format: 1
+description: The parameters of the ns-3 model that came with the HPCC paper
 frames: {headers: 48, reth: 0, ack: 60, cnp: 60, gap: 0}
 chip: {cell: 1, buffer: 32MiB, pause_reaction: 0}
 buffer: {alpha: 1/8, headroom_time: 3us, reserved: 4096, xon_offset: 3072}

@@ -1,5 +1,5 @@
-# Nothing is lost and nobody slows down, so congestion spreads as pauses.
 format: 1
+description: Nothing is lost and nobody slows down, so congestion spreads
 extends: lossless
 ecn: off
 nic: {cc: none}

@@ -1,4 +1,5 @@
-# Each data packet takes a path of its own, and the NICs put them in order. Stock SONiC cannot be told to do this.
+# The NICs put the packets in order. Stock SONiC cannot be told to do this.
 format: 1
+description: Each data packet takes a path of its own
 extends: lossless
 chip: {balancing: spray}

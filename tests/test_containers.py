@@ -10,6 +10,7 @@ import pytest
 
 from docker_host import docker_host
 from host import wait_for
+from rocelab.runtime.containerlab import IMAGE
 from support import CLI, CLOS, RING_OF_SIX, edit_json, incast, sim, write_lab
 
 pytestmark = pytest.mark.live
@@ -88,3 +89,13 @@ def test_a_lab_deployed_by_hand_is_attached_to_and_left_standing(beside_docker, 
     wait_for(lambda: state(run) == ["dead"])
     run(*CLI, "down")
     assert state(run) == []
+
+
+def test_a_live_lab_runs_in_a_container_with_the_dev_containers_rights(beside_docker, tmp_path):
+    """On this machine's programs, since the dev container's own image needs a registry."""
+    root, lab = Path(__file__).parents[1], write_lab(tmp_path, BURST, topology=SMALL)
+    rights = json.loads((root / ".devcontainer/devcontainer.json").read_text())["runArgs"]
+    mounts = [f"--volume={path}:{path}:ro" for path in {"/usr", sys.base_prefix, sys.prefix, str(root), str(lab)}]
+    docker = ["docker", "run", "--rm", "--network=none", "--entrypoint=", *rights, *mounts, IMAGE]
+    result = json.loads(beside_docker(*docker, *CLI, "run", lab, "--json"))
+    assert (result["mode"], result["digest"]) == ("live", sim(BURST, topology=SMALL).digest)

@@ -1,5 +1,6 @@
-# The smallest Dragonfly that has a third group: six routers in a ring, with a host each.
+# The smallest Dragonfly that has a third group.
 format: 1
+description: Six routers in a ring, with a host each
 kind: dragonfly
 hosts_per_router: 1
 routers_per_group: 2

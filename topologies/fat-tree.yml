@@ -1,5 +1,5 @@
-# The textbook three-tier tree of 4-port switches: 4 pods, 20 switches, 16 hosts.
 format: 1
+description: Three tiers of 4-port switches, 4 pods, 16 hosts
 kind: fat-tree
 k: 4
 speed: 100G

@@ -1,5 +1,5 @@
-# 16 hosts, oversubscribed 2:1.
 format: 1
+description: 16 hosts, oversubscribed 2:1
 kind: leaf-spine
 leaves: 4
 spines: 2

@@ -1,5 +1,6 @@
-# Two scalable units of four servers with four GPUs. A server's nth NIC goes to its unit's nth leaf.
+# A server's nth NIC goes to its unit's nth leaf.
 format: 1
+description: Two scalable units of four servers with four GPUs
 kind: rail
 servers: 8
 servers_per_unit: 4

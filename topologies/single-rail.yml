@@ -1,4 +1,4 @@
-# The switches and servers of `rail`, with all NICs of a server on one leaf.
 format: 1
+description: As rail, with all NICs of a server on one leaf
 extends: rail
 rails: 1

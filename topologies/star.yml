@@ -1,5 +1,5 @@
-# One switch.
 format: 1
+description: One switch
 kind: star
 hosts: 9
 speed: 100G

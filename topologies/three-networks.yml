@@ -1,5 +1,6 @@
-# Servers with a NIC on each of two more networks. With `shared: true`, that traffic crosses the compute fabric.
+# With `shared: true`, that traffic crosses the compute fabric.
 format: 1
+description: Servers with a storage and an in-band NIC too
 kind: rail
 servers: 4
 servers_per_unit: 4

@@ -11,9 +11,21 @@ if TYPE_CHECKING:
 
 EXIT_FAILED, EXIT_BAD_INPUT, EXIT_MACHINE, EXIT_INTERRUPTED = 1, 2, 3, 130
 
+
+def shipped_labs(incomplete: str) -> list[str]:
+    """For the shell. Where none fits, it offers files."""
+    from rocelab.spec.sources import shipped
+
+    return [name for name in shipped("labs") if name.startswith(incomplete)]
+
+
 LabArgument = Annotated[
     str,
-    typer.Argument(metavar="LAB", help="A lab file, a folder with lab.yml, a shipped lab's name, or switches' files."),
+    typer.Argument(
+        metavar="LAB",
+        help="A lab file, a folder with lab.yml, a shipped lab's name, or switches' files.",
+        autocompletion=shipped_labs,
+    ),
 ]
 Settings = Annotated[
     list[str] | None,

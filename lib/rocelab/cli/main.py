@@ -7,18 +7,20 @@ from typing import Annotated
 
 import typer
 
-from rocelab.cli import deploy, lifecycle, planning, review, run, searching
+from rocelab.cli import deploy, lifecycle, planning, review, run, searching, starting
 from rocelab.cli.common import EXIT_BAD_INPUT, EXIT_INTERRUPTED, EXIT_MACHINE, console
 from rocelab.errors import InputError, MachineError
 
 app = typer.Typer(
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit status: 0 fine, 1 what was tested failed, 2 bad input, 3 this machine cannot do it.",
 )
+app.command()(starting.init)
+app.command("list")(starting.list_shipped)
+app.command()(starting.schema)
 app.command()(run.run)
 app.command()(run.render)
 app.command()(review.check)
@@ -54,18 +56,6 @@ def rocelab(
     """A RoCE fabric lab whose switches enforce their config_db.json."""
 
 
-@app.command("list")
-def list_shipped() -> None:
-    """List the shipped labs, topologies and configs."""
-    from rocelab.spec import sources, tree
-
-    print("labs:")
-    for name, folder in sources.shipped("labs").items():
-        print(f"  {name:<18} {tree.load(folder / 'lab.yml').get('description', '')}")
-    for kind in ("topologies", "configs"):
-        print(f"{kind}: {', '.join(sources.shipped(kind))}")
-
-
 @app.command()
 def setup() -> None:
     """Fetch FRR, OpenSSH and ping for live mode from the distribution, without root or a service."""
@@ -92,6 +82,8 @@ def image(
 
 
 def main() -> None:
+    for command in app.registered_commands:  # or the list of commands cuts each sentence short
+        command.short_help = (command.callback.__doc__ or "").partition("\n")[0]
     try:
         app()
     except (InputError, MachineError) as error:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema, model_validator
 
 from rocelab import units
 from rocelab.errors import InputError, suggest
@@ -15,6 +15,7 @@ from rocelab.spec.tree import Tree, place_of
 FORMAT = 1
 """The version of the lab, topology and config formats. A file that names none is version 1."""
 
+Scalar = str | float | bool
 _ModelT = TypeVar("_ModelT", bound=BaseModel)
 _OFF = ("off", "false", "no", "none", "null", "disabled")
 _ON = ("on", "true", "yes", "enabled")
@@ -33,7 +34,9 @@ class Model(BaseModel):
         return {key: value if key in known else suggest(key, known) for key, value in data.items()}
 
 
-def from_text(parse: Callable[[str], object]) -> BeforeValidator:
+def from_text(parse: Callable[[str], object], written_as: object = Scalar) -> BeforeValidator:
+    """`written_as` is for the JSON Schema."""
+
     def check(value: object) -> object:
         if not isinstance(value, str):
             raise ValueError("expected a single value, not a list or a mapping")
@@ -41,7 +44,7 @@ def from_text(parse: Callable[[str], object]) -> BeforeValidator:
             raise ValueError("has no value; give one or remove the key")
         return parse(str(value))
 
-    return BeforeValidator(check)
+    return BeforeValidator(check, json_schema_input_type=written_as)
 
 
 def bounded(parse: Callable[[str], int], low: str, high: str) -> BeforeValidator:
@@ -51,7 +54,7 @@ def bounded(parse: Callable[[str], int], low: str, high: str) -> BeforeValidator
             raise ValueError(f"{text} is out of range; use {low} to {high}")
         return value
 
-    return from_text(check)
+    return from_text(check, Annotated[str | float, Field(description=f"{low} to {high}")])
 
 
 def one_of(*choices: str) -> BeforeValidator:
@@ -61,7 +64,7 @@ def one_of(*choices: str) -> BeforeValidator:
                 return choice
         raise ValueError(f"{text!r} is not supported; choose from {', '.join(choices)}")
 
-    return from_text(check)
+    return from_text(check, Annotated[Any, WithJsonSchema({"enum": list(choices)})])
 
 
 def is_off(value: object) -> bool:

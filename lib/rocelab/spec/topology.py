@@ -275,7 +275,7 @@ class Dragonfly(_Topology):
 
 
 Topology = Star | LeafSpine | FatTree | Rail | Dragonfly
-_MODELS: dict[str, type[_Kind]] = {
+MODELS: dict[str, type[_Kind]] = {
     "star": Star,
     "leaf-spine": LeafSpine,
     "fat-tree": FatTree,
@@ -287,4 +287,4 @@ _MODELS: dict[str, type[_Kind]] = {
 
 def read_topology(tree: Table) -> Topology | Sonic:
     kind = validate(_Kind, table_at([item for item in tree.items() if item[0] == "kind"], tree.place), "topology")
-    return cast("Topology | Sonic", validate(_MODELS[kind.kind], tree, "topology"))
+    return cast("Topology | Sonic", validate(MODELS[kind.kind], tree, "topology"))

@@ -178,7 +178,7 @@ class Trace(Ranked):
     scale: Annotated[Fraction, PlainValidator(lambda value: parse_scale(str(value)))] = Fraction(1)
 
 
-_MODELS: dict[str, type[Entry]] = {
+MODELS: dict[str, type[Entry]] = {
     "flow": Directed,
     "incast": Directed,
     "permutation": Permutation,
@@ -191,13 +191,13 @@ _MODELS: dict[str, type[Entry]] = {
 
 
 class _Kind(Model):
-    kind: Annotated[str, one_of(*_MODELS)]
+    kind: Annotated[str, one_of(*MODELS)]
 
 
 def _entry(data: Any) -> Entry:
     head = {key: value for key, value in data.items() if key == "kind"} if isinstance(data, dict) else data
     kind = _Kind.model_validate(head).kind
-    return _MODELS[kind].model_validate({**data, "kind": kind})
+    return MODELS[kind].model_validate({**data, "kind": kind})
 
 
 AnyEntry = Annotated[Entry, PlainValidator(_entry)]

@@ -1,0 +1,48 @@
+"""rocelab init, list and schema."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rocelab.cli.common import console, shipped_labs
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", show_default=False, help="By default, here.")] = Path(),
+    example: Annotated[
+        str | None,
+        typer.Option("--from", metavar="LAB", help="Copy a shipped lab or lesson.", autocompletion=shipped_labs),
+    ] = None,
+) -> None:
+    """Start a folder of your own, with a lab that runs and schemas for your editor."""
+    from rocelab.lab.starting import start_folder
+
+    names = ", ".join(dict.fromkeys(path.relative_to(folder).parts[0] for path in start_folder(folder, example)))
+    console().print(f"Wrote {names} in {folder.resolve()}", soft_wrap=True)
+    console().print(f"Next: rocelab run {shlex.quote(str(folder))} --sim", soft_wrap=True)
+
+
+def list_shipped() -> None:
+    """List the shipped lessons, labs, topologies and configs."""
+    from rocelab.spec import sources, tree
+
+    labs = {name: folder / "lab.yml" for name, folder in sources.shipped("labs").items()}
+    sections = {
+        "lessons": {name: path for name, path in labs.items() if name[0].isdigit()},
+        "labs": {name: path for name, path in labs.items() if not name[0].isdigit()},
+    } | {kind: sources.shipped(kind) for kind in ("topologies", "configs")}
+    for title, files in sections.items():
+        print(f"{title}:")
+        for name, path in files.items():
+            print(f"  {name:<19} {tree.load(path).get('description', '')}")
+
+
+def schema(out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]) -> None:
+    """Write the JSON Schemas of lab, topology and config files."""
+    from rocelab.lab.starting import write_schemas
+
+    console().print(f"Wrote {', '.join(map(str, write_schemas(out)))}", soft_wrap=True)

@@ -1,0 +1,42 @@
+"""A user's own folder, and the schemas for their editor."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+
+from rocelab.errors import InputError, suggest
+from rocelab.lab.files import writing_to
+from rocelab.spec.schemas import schemas
+from rocelab.spec.sources import SHIPPED, shipped
+
+SCHEMA_FOLDER = ".schemas"
+_FORMATS = {"lab.yml": "lab", "solution.yml": "lab", "topology.yml": "topology", "config.yml": "config"}
+
+
+def write_schemas(folder: Path) -> list[Path]:
+    files = {folder / f"{name}.schema.json": schema for name, schema in schemas().items()}
+    with writing_to(folder):
+        for path, schema in files.items():
+            path.write_text(json.dumps(schema, indent=1) + "\n", encoding="utf-8")
+    return list(files)
+
+
+def start_folder(folder: Path, example: str | None) -> list[Path]:
+    """Copies the starter files or a shipped lab's, and replaces nothing."""
+    labs = shipped("labs")
+    if example is not None and example.lower() not in labs:
+        raise InputError(f"--from: {example!r} is not a shipped lab; {suggest(example, labs)}")
+    source = SHIPPED / "starter" if example is None else labs[example.lower()]
+    files = {folder / path.relative_to(source): path for path in sorted(source.rglob("*")) if path.is_file()}
+    if taken := [str(path) for path in files if os.path.lexists(path)]:
+        raise InputError(f"{taken[0]}: exists already, so nothing was written; name another folder")
+    with writing_to(folder):
+        for path, original in files.items():
+            kind = _FORMATS.get(path.name) if path.parent == folder else None
+            hint = f"# yaml-language-server: $schema={SCHEMA_FOLDER}/{kind}.schema.json\n" if kind else ""
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(hint.encode() + original.read_bytes())
+    write_schemas(folder / SCHEMA_FOLDER)
+    return list(files)
