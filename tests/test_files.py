@@ -159,3 +159,20 @@ def test_every_example_in_the_docs_loads(tmp_path):
     )
     for example in examples:
         assert load(tmp_path, example).hosts
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("lab.yml", "format:\N{NO-BREAK SPACE}1\ntopology: star\n", "no-break spaces"),
+        ("lab.yml", "```yaml\ntopology: star\n```\n", "remove the ``` lines"),
+        ("config_db.json", "```json\n{}\n```\n", "remove the ``` lines"),
+        ("config_db.json", '// tor1\n{"PORT": {}}', "no comments"),
+        ("config_db.json", '{"PORT": {},\n}', "comma"),
+        ("config_db.json", "\n", "empty"),
+    ],
+)
+def test_a_slip_in_pasting_is_named(tmp_path, name, text, cause):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    with pytest.raises(rocelab.InputError, match=cause):
+        rocelab.load_lab(tmp_path / name)

@@ -29,3 +29,11 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if not known:
         return "there are none"
     return "choose from " + ", ".join(known[:24]) + (", ..." if len(known) > 24 else "")
+
+
+def pasting_fix(text: str, line: int) -> str | None:
+    """For what comes along from a web page or a chat. A parser stumbles on that line, from 0, or on the next."""
+    near = "".join(text.splitlines()[max(line - 1, 0) : line + 1])
+    if "\N{NO-BREAK SPACE}" in near:
+        return "replace the no-break spaces with plain ones"
+    return "remove the ``` lines" if "```" in near else None

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NoReturn
 
-from rocelab.errors import InputError, suggest
+from rocelab.errors import InputError, pasting_fix, suggest
 
 MAX_FILE_BYTES = 32_000_000
 HIGHEST_QUEUE = 19  # those above 7 are for multicast, which a lab has none of
@@ -26,12 +26,24 @@ def parse_json(text: str, source: str) -> dict[str, Any]:
     try:
         data = json.loads(text, object_pairs_hook=unique)
     except json.JSONDecodeError as error:
-        raise InputError(f"{source}:{error.lineno}: not valid JSON: {error.msg} at column {error.colno}") from None
+        cause = f"{error.msg} at column {error.colno}{_fix(text, error)}"
+        raise InputError(f"{source}:{error.lineno}: not valid JSON: {cause}") from None
     except (RecursionError, ValueError):
         raise InputError(f"{source}: nested too deeply, or holds a number that is too long") from None
     if not isinstance(data, dict):
         raise InputError(f"{source}: expected a JSON object")
     return data
+
+
+def _fix(text: str, error: json.JSONDecodeError) -> str:
+    before, rest = text[: error.pos].rstrip(), text[error.pos :]
+    if not text.strip():
+        return "; the file is empty"
+    if rest.startswith(("//", "/*", "#")):
+        return "; JSON has no comments, so remove this one"
+    if before.endswith(",") and rest.startswith(("}", "]")):
+        return "; remove the comma before it"
+    return f"; {fix}" if (fix := pasting_fix(text, error.lineno - 1)) else ""
 
 
 @dataclass(frozen=True)

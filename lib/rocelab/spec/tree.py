@@ -11,7 +11,7 @@ from pathlib import Path
 
 import yaml
 
-from rocelab.errors import InputError
+from rocelab.errors import InputError, pasting_fix
 
 MAX_FILE_BYTES = 4_000_000
 MAX_DEPTH = 20
@@ -103,6 +103,7 @@ class _Parser:
             line = error.problem_mark.line if error.problem_mark else 0
             written = "".join(text.splitlines()[line : line + 1])
             fix = "indent with spaces, not tabs" if "\t" in written else "check indentation, brackets and quotes"
+            fix = pasting_fix(text, line) or fix
             raise InputError(f"{self.place(line)}: not valid YAML: {error.problem}; {fix}") from None
         except (yaml.YAMLError, UnicodeError):
             raise InputError(f"{self.name}: holds control characters; save it as plain UTF-8 text") from None
