@@ -72,7 +72,7 @@ class JumpHost(Relay, paramiko.ServerInterface):
         return paramiko.OPEN_SUCCEEDED if is_allowed else paramiko.OPEN_FAILED_ADMINISTRATIVELY_PROHIBITED
 
     def forward(self, near):
-        with paramiko.Transport(near) as transport, suppress(paramiko.SSHException, EOFError):
+        with paramiko.Transport(near) as transport, suppress(paramiko.SSHException, EOFError, OSError):
             transport.add_server_key(self.key)
             transport.start_server(server=self)
             if channel := transport.accept(20):

@@ -194,3 +194,9 @@ def test_a_sweep_prints_in_the_layout_of_nccl_tests(tmp_path):
 def test_mistakes_are_named(entry, words):
     with pytest.raises(rocelab.InputError, match=words):
         lab_of(entry)
+
+
+def test_sendrecv_says_when_it_outruns_the_one_real_measurement():
+    entry = {"kind": "sendrecv", "hosts": "all", "size": "1MB"}
+    notes = {speed: sim(entry, topology=STAR | {"speed": speed})["notes"] for speed in ("200G", "400G")}
+    assert notes["200G"] == [] and "may be too fast" in notes["400G"][0]

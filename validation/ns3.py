@@ -2,18 +2,18 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import fmean
 
-from validation.common import Row, UnavailableError, flow, sim
+from validation.common import Keys, Row, UnavailableError, flow, sim
 
 REFERENCE = Path(__file__).resolve().parents[2] / "shared/bench/ns3_reference.json"
 TOLERANCES = {"none": 0.02, "dcqcn": 0.07}
 VICTIM_TOLERANCE = 0.15
 
 
-def _topology(theirs: dict) -> dict:
+def _topology(theirs: Keys) -> Keys:
     """Their hosts are numbered leaf by leaf, as ours are."""
     links = {"speed": "100G", "delay": "1us"}
     if theirs["kind"] == "star":
@@ -23,33 +23,32 @@ def _topology(theirs: dict) -> dict:
     return {"kind": "leaf-spine", "leaves": len(hosts), "spines": 1, "hosts_per_leaf": 1, "switches": switches, **links}
 
 
-def compare(scenario: dict, defaults: dict, seeds: int) -> Iterator[Row]:
-    values = defaults | scenario["overrides"]
+def _times_us(scenario: Keys, values: Keys, seed: int) -> list[float]:
     config = {"extends": "ns3-hpcc", "chip": {"buffer": values["buffer_bytes"]}, "nic": {"cc": values["cc"]}}
-    workload = [
-        flow(*(f"host{int(each[end][1:]) + 1}" for end in ("src", "dst")), each["bytes"], start=f"{each['start_us']}us")
-        for each in scenario["flows"]
-    ]
-    runs = [
-        [
-            each["fct_us"]
-            for each in sim(topology=_topology(scenario["topology"]), config=config, workload=workload, seed=seed)[
-                "flows"
-            ]
-        ]
-        for seed in range(1, 2 if scenario["same_for_every_seed"] else seeds + 1)
-    ]
-    measures = {"mean": (fmean, TOLERANCES[values["cc"]]), "slowest": (max, TOLERANCES[values["cc"]])}
+    workload = []
+    for each in scenario["flows"]:
+        source, target = (f"host{int(each[end][1:]) + 1}" for end in ("src", "dst"))
+        workload.append(flow(source, target, each["bytes"], start=f"{each['start_us']}us"))
+    result = sim(topology=_topology(scenario["topology"]), config=config, workload=workload, seed=seed)
+    return [each["fct_us"] for each in result["flows"]]
+
+
+def compare(scenario: Keys, defaults: Keys, seeds: int) -> Iterator[Row]:
+    values = defaults | scenario["overrides"]
+    their_runs = [run["fct_us"] for run in scenario["runs"]]
+    runs = [_times_us(scenario, values, seed) for seed in range(1, 2 if scenario["same_for_every_seed"] else seeds + 1)]
+    tolerance = TOLERANCES[values["cc"]]
+    measures: dict[str, tuple[Callable[[list[float]], float], float]]
+    measures = {"mean": (fmean, tolerance), "slowest": (max, tolerance)}
     if scenario["id"].startswith("S4") and "control" not in scenario["id"]:
         measures["victim"] = (lambda times_us: times_us[0], VICTIM_TOLERANCE)
-    pairs = [
-        [fmean(map(pick, side)) for side in ([run["fct_us"] for run in scenario["runs"]], runs)]
-        for pick, _ in measures.values()
-    ]
+    pairs = [[fmean(map(pick, side)) for side in (their_runs, runs)] for pick, _ in measures.values()]
     errors = [ours / theirs - 1 for theirs, ours in pairs]
+    their_cell, our_cell = (" / ".join(f"{pair[side]:,.0f}" for pair in pairs) + " us" for side in (0, 1))
     yield Row(
         f"{scenario['id'].replace('_', ' ')}: {' / '.join(measures)}",
-        *(" / ".join(f"{pair[side]:,.0f}" for pair in pairs) + " us" for side in (0, 1)),
+        their_cell,
+        our_cell,
         all(abs(error) <= limit for error, (_, limit) in zip(errors, measures.values(), strict=True)),
         " / ".join(f"{error:+.1%}" for error in errors),
     )

@@ -54,7 +54,7 @@ class Outcome:
 
     def port(self, host: str) -> Keys:
         """The counters of the switch's port to that host."""
-        return self.measured["nodes"][SWITCH]["ports"][port_of(host)]
+        return dict(self.measured["nodes"][SWITCH]["ports"][port_of(host)])
 
     def drops(self, direction: str | None = None) -> int:
         return sum(drop["packets"] for drop in self.measured["drops"] if direction in (None, drop["direction"]))
@@ -134,7 +134,7 @@ class Bed:
         return next((row[len(first) :] for row in rows if tuple(row[: len(first)]) == first), [])
 
     def config_db(self) -> Keys:
-        return json.loads(self.command("show runningconfiguration all"))
+        return dict(json.loads(self.command("show runningconfiguration all")))
 
     @contextmanager
     def blockable(self, host: str) -> Iterator[None]:

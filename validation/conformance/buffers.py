@@ -63,7 +63,7 @@ def xon_limit(bed: Bed) -> Row:
     first = next(frame for frame in captured if frame.type == 0x0800)
     xoffs, xons = [0] * 4, [0] * 4
     for frame in (frame for frame in captured if frame.type == 0x8808):
-        step = int((float(frame.time - first.time) * 1e6 + START_US) // STEP_US)
+        step = int(((float(frame.time) - float(first.time)) * 1e6 + START_US) // STEP_US)
         (xoffs if frame.c3_pause_time else xons)[step] += 1
     return Row(
         "XON limit",

@@ -100,14 +100,10 @@ def watchdog_isolation(bed: Bed) -> Row:
     )
 
 
-def _stats(bed: Bed) -> list[int | None]:
-    """Storms detected, then TX OK, TX DROP, RX OK and RX DROP; None where the switch shows no number."""
+def _stats(bed: Bed) -> list[int]:
+    """Storms detected, then TX OK, TX DROP, RX OK and RX DROP."""
     _, storms, tx, rx, *_ = bed.cells("show pfcwd stats", f"{port_of(B)}:3") or ["", "0/0", "0/0", "0/0"]
-    return [int(cell) if cell.isdecimal() else None for cell in _halves(storms)[:1] + _halves(tx) + _halves(rx)]
-
-
-def _halves(cell: str) -> list[str]:
-    return cell.replace("N/A", "-").split("/")
+    return [int(cell) for cell in storms.split("/")[:1] + tx.split("/") + rx.split("/")]
 
 
 def watchdog_actions(bed: Bed) -> Row:
@@ -129,16 +125,15 @@ def watchdog_actions(bed: Bed) -> Row:
             right += [arrived[flow] for flow in flows] == [tx_ok, rx_ok, count, count]
             expected = [1, tx_ok, queued + count - tx_ok, rx_ok, count - rx_ok]
             for name, old, new, change in zip(counters, before, _stats(bed), expected, strict=True):
-                if new is None or new - (old or 0) != change:
-                    wrong[f"{name} {'reads N/A' if new is None else 'is wrong'}"] = None
+                if new - old != change:
+                    wrong[f"{name} is wrong"] = None
     return Row(
         "Watchdog actions",
         "`drop` discards the queue's packets (Broadcom: the group's too), `forward` sends them; the other lossless "
         "queue is unaffected; counters match",
         f"Packets do so in {right} of {runs} runs; in `show pfcwd stats`, {', '.join(wrong) or 'all match'}",
         right == runs and not wrong,
-        "Both actions on both vendors"
-        + (". N/A is a counter that the engine does not keep" if any("N/A" in each for each in wrong) else ""),
+        "Both actions on both vendors",
     )
 
 

@@ -42,7 +42,7 @@ def low_entropy(seeds: int = 20) -> Iterator[Row]:
 def _allreduce_us(topology: Keys, queue_pairs: int, seed: int) -> float:
     ring = {"name": "ring", "kind": "allreduce", "hosts": "all", "size": "64MiB", "placement": "spread"}
     config = {"extends": "pfc-only", "nccl": {"NCCL_IB_QPS_PER_CONNECTION": queue_pairs}}
-    return sim(topology=topology, config=config, workload=[ring], seed=seed)["workloads.ring.time_us"]
+    return float(sim(topology=topology, config=config, workload=[ring], seed=seed)["workloads.ring.time_us"])
 
 
 def queue_pair_scaling(seeds: int = 5) -> Iterator[Row]:

@@ -10,6 +10,9 @@ from rocelab.lab.plan import Setup
 from rocelab.spec.nic import NicSpec
 from rocelab.workload.driver import Loaded
 
+_SENDRECV_MEASURED_MBPS = 200_000  # docs/fidelity.md
+_SENDRECV_NOTE = "sendrecv may be too fast: here only the network limits it, and one real H100 cluster reached 200 Gb/s"
+
 
 def advice(fabric: Fabric, setup: Setup, loaded: list[Loaded]) -> list[str]:
     hosts_by_note: dict[str, dict[str, None]] = {}
@@ -26,6 +29,9 @@ def advice(fabric: Fabric, setup: Setup, loaded: list[Loaded]) -> list[str]:
             None, (_on_pfc(port, setup.nics[source].port, dscp), _on_ecn(port, setup.nic_specs[source], dscp))
         ):
             hosts_by_note.setdefault(note, {})[source] = None
+    for flow in (flow for entry in loaded if entry.workload.kind == "sendrecv" for flow in entry.flows):
+        if fabric.nodes[flow.source].ports[0].speed_mbps > _SENDRECV_MEASURED_MBPS:
+            hosts_by_note.setdefault(_SENDRECV_NOTE, {})[flow.source] = None
     return [f"{show_nodes(hosts)}: {note}" for note, hosts in hosts_by_note.items()]
 
 
