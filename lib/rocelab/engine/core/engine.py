@@ -61,7 +61,16 @@ if not cython.compiled:
     from .pfc import PriorityGroup
     from .queue import Queue
     from .queue_pair import QueuePair
-    from .readout import read_branch, read_drops, read_flow, read_port, read_storm_packets, read_totals
+    from .readout import (
+        read_branch,
+        read_drops,
+        read_flow,
+        read_nic_counts,
+        read_port,
+        read_queue_levels,
+        read_storm_packets,
+        read_totals,
+    )
     from .sampling import Sampler, take_snapshot
     from .spreading import Spreading
     from .switch import Switch
@@ -443,6 +452,17 @@ class Engine:
             if flow.target.number == node:
                 total.update(read_flow(flow).receiver_counters)
         return dict(total)
+
+    def nic_counts(self) -> dict[tuple[str, int], int]:
+        """All NICs' counters and retransmits in one pass, by name and port. Zeros are left out."""
+        return read_nic_counts(self)
+
+    def queue_levels(self) -> list[tuple[int, int, int, int, int | None, tuple[int, int] | None]]:
+        """(port, queue, bytes held, their peak, the root queue of a pause in force, Kmin and Kmax in bytes).
+
+        Of the queues that have held a packet, are paused or have a WRED profile.
+        """
+        return read_queue_levels(self)
 
     def pause_records(self) -> list[PauseRecord]:
         return [read_branch(branch) for branch in self.spreading.branches]

@@ -135,21 +135,61 @@ def read_flow(flow: QueuePair) -> FlowRecord:
             frozenset([divmod(root, 8) for root in roots]): time_ps
             for roots, time_ps in flow.blocking.waited_ps.items()
         },
-        counters={
-            "rp_cnp_handled": flow.rp_cnp_handled,
-            "rp_cnp_ignored": flow.rp_cnp_ignored,
-            "packet_seq_err": flow.packet_seq_err,
-            "local_ack_timeout_err": flow.local_ack_timeout_err,
-            "req_cqe_error": int(flow.failed_ps != NEVER),
-        },
-        receiver_counters={
-            "np_ecn_marked_roce_packets": flow.np_ecn_marked_roce_packets,
-            "np_cnp_sent": flow.np_cnp_sent,
-            "out_of_sequence": flow.out_of_sequence,
-            "duplicate_request": flow.duplicate_request,
-            "rx_write_requests": flow.received,
-        },
+        counters=read_sender_counters(flow),
+        receiver_counters=read_receiver_counters(flow),
     )
+
+
+@cython.cfunc
+def read_sender_counters(flow: QueuePair) -> dict[str, int]:
+    return {
+        "rp_cnp_handled": flow.rp_cnp_handled,
+        "rp_cnp_ignored": flow.rp_cnp_ignored,
+        "packet_seq_err": flow.packet_seq_err,
+        "local_ack_timeout_err": flow.local_ack_timeout_err,
+        "req_cqe_error": int(flow.failed_ps != NEVER),
+    }
+
+
+@cython.cfunc
+def read_receiver_counters(flow: QueuePair) -> dict[str, int]:
+    return {
+        "np_ecn_marked_roce_packets": flow.np_ecn_marked_roce_packets,
+        "np_cnp_sent": flow.np_cnp_sent,
+        "out_of_sequence": flow.out_of_sequence,
+        "duplicate_request": flow.duplicate_request,
+        "rx_write_requests": flow.received,
+    }
+
+
+@cython.cfunc
+def read_nic_counts(engine: Engine) -> dict[tuple[str, int], int]:
+    counts: dict[tuple[str, int], int] = {}
+    flow: QueuePair
+    for flow in engine.flows:
+        sent = read_sender_counters(flow)
+        sent["retransmits"] = flow.retransmits
+        for port, found in ((flow.source.port.number, sent), (flow.target.port.number, read_receiver_counters(flow))):
+            for name, value in found.items():
+                if value:
+                    counts[name, port] = counts.get((name, port), 0) + value
+    return counts
+
+
+@cython.cfunc
+def read_queue_levels(engine: Engine) -> list[tuple[int, int, int, int, int | None, tuple[int, int] | None]]:
+    levels = []
+    port: Port
+    queue: Queue
+    for port in engine.ports:
+        for queue in port.queues:
+            curve = (queue.wred.min_bytes, queue.wred.max_bytes) if queue.wred.marks or queue.wred.drops else None
+            if queue.account.peak_bytes or queue.paused or curve is not None:
+                root = queue.cause.root if queue.paused else None
+                levels.append(
+                    (port.number, queue.index, queue.account.used_bytes, queue.account.peak_bytes, root, curve)
+                )
+    return levels
 
 
 @cython.cfunc
