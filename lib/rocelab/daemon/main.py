@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import resource
 import socket
+import struct
 import subprocess
 import sys
 import time
@@ -34,11 +35,13 @@ from rocelab.fabric.model import Node, find_node
 from rocelab.lab.exchange import Departure, exchange
 from rocelab.lab.experiment import Options, run_experiment
 from rocelab.lab.plan import Plan
+from rocelab.monitoring.reading import Reading
 from rocelab.progress import Progress, Watcher
 from rocelab.runtime import ssh
 from rocelab.units import PS_PER_S
 
 _REPORT_EVERY_S = 0.05
+_MONITOR_PATIENCE = struct.pack("ll", 1, 0)  # a struct timeval: one second
 _PACKAGE = str(Path(__file__).parent.parent)
 
 
@@ -119,6 +122,7 @@ class Daemon:
                 reported = (time.monotonic(), progress.stage)
                 client.send(("progress", progress))
             if self.built:
+                self.lab.meter.progress = progress
                 self.site.network.pump.turn(0)
                 self.handle_due(busy=client)
                 self.lab.taps.follow(self.lab.engine)
@@ -240,6 +244,17 @@ class Daemon:
 
     def do_end_capture(self, client: Connection, fds: list[int]) -> None:
         self.lab.taps.remove(client)
+
+    def do_monitor(self, client: Connection, fds: list[int]) -> None:
+        """From now on this client only reads, so it is answered at once, even while a run waits for FRR."""
+        with socket.socket(fileno=os.dup(client.fileno())) as sock:  # a suspended monitor must not hold the lab up
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, _MONITOR_PATIENCE)
+        self.site.network.pump.selector.unregister(client)
+        self.site.network.pump.watch(client, partial(self.answer, client))
+        self.due.pop(client, None)
+
+    def do_read(self, client: Connection, fds: list[int]) -> Reading:
+        return self.lab.meter.read()
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from rocelab import units
 from rocelab.daemon.counters import Counters
+from rocelab.daemon.meter import Meter
 from rocelab.daemon.taps import Taps
 from rocelab.engine._core import Engine
 from rocelab.errors import InputError, MachineError
@@ -18,6 +19,7 @@ from rocelab.fabric.model import Port
 from rocelab.lab.nics import nic_settings
 from rocelab.lab.plan import Plan, Setup
 from rocelab.lab.run import build_engine, follow_links, install_routes
+from rocelab.progress import Progress
 from rocelab.runtime.live import LiveNetwork
 from rocelab.runtime.network import LinkState
 
@@ -33,6 +35,7 @@ class RunningLab:
         self.setup = plan.setup  # with what operators have changed
         self.checkpoints: dict[str, dict[str, dict[str, Any]]] = {name: {} for name in plan.setup.switches}
         self.counters = Counters(plan.fabric)
+        self.meter = Meter(plan.name, plan.fabric)
         self.taps = Taps()
         self.in_run = False
         self.idle_pace_ps_per_s = units.PS_PER_S
@@ -50,7 +53,8 @@ class RunningLab:
     def carry(self, engine: Engine) -> Iterator[None]:
         self.taps.follow(engine)
         try:
-            yield
+            with self.meter.following(engine, "run" if self.in_run else "idle"):
+                yield
         finally:
             self.counters.retire(engine)
             self.taps.epoch_ps += engine.now_ps()
@@ -99,11 +103,13 @@ class RunningLab:
         edited = replace(plan, setup=self.with_edits(plan.setup))
         self.idle.close()
         self.in_run = True
+        self.meter.progress = Progress("starting", 0)
         self.network.pace_ps_per_s = pace_ps_per_s
         try:
             yield edited
         finally:
             self.in_run = False
+            self.meter.progress = None
             self.network.pace_ps_per_s = None
 
     def edited_nodes(self) -> list[str]:
