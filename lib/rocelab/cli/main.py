@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rocelab.cli import deploy, lifecycle, planning, review, run, searching, starting
+from rocelab.cli import deploy, lifecycle, monitoring, planning, review, run, searching, starting
 from rocelab.cli.common import EXIT_BAD_INPUT, EXIT_INTERRUPTED, EXIT_MACHINE, console
 from rocelab.errors import InputError, MachineError
 
@@ -38,6 +38,8 @@ app.command()(lifecycle.status)
 app.command()(lifecycle.connect)
 app.command("exec", context_settings={"ignore_unknown_options": True})(lifecycle.execute)
 app.command()(lifecycle.capture)
+app.command()(monitoring.top)
+app.command()(monitoring.metrics)
 app.command()(lifecycle.doctor)
 
 
