@@ -8,6 +8,19 @@ missing=
 have() { PATH=$PATH:/usr/sbin:/sbin command -v "$1" >/dev/null 2>&1; }
 need() { missing="$missing $*"; }
 
+sudo=
+[ "$(id -u)" = 0 ] || sudo=sudo
+
+# Installing this package would start a server, so it is only unpacked. Its programs need nothing but libc.
+unpack_prometheus() (
+    mkdir -p .venv/prometheus && cd .venv/prometheus || exit
+    echo "Unpacking the distribution's prometheus into $PWD"
+    download() { apt-get download -qq -o "APT::Sandbox::User=$(id -un)" "$1"; }
+    download prometheus 2>/dev/null || { $sudo apt-get update -qq && download prometheus; } || exit
+    download promtool 2>/dev/null || true # where it is a package of its own
+    for package in *.deb; do dpkg-deb --extract "$package" . && rm "$package" || exit; done
+)
+
 if [ "$purpose" = build ]; then
     have c++ || need g++
     if have "$python"; then
@@ -25,11 +38,11 @@ else
     have nft || need nftables
     have chromium || need chromium
     have yanglint || need libyang2-tools
+    [ -x .venv/prometheus/usr/bin/promtool ] || { have prometheus && have promtool; } ||
+        { have apt-get && unpack_prometheus; } || echo "Tests that need prometheus will be skipped" >&2
 fi
 [ -n "$missing" ] || exit 0
 
-sudo=
-[ "$(id -u)" = 0 ] || sudo=sudo
 if have apt-get && { [ -z "$sudo" ] || have sudo; }; then
     echo "Installing with apt:$missing"
     # shellcheck disable=SC2086
