@@ -1,7 +1,7 @@
 """The frames that the conformance cases send, and what they read from those that arrive."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from scapy.contrib.mac_control import MACControlClassBasedFlowControl
 from scapy.layers.inet import IP, UDP
@@ -46,11 +46,13 @@ def data(address: str, dscp: int, frame_bytes: int = FRAME_BYTES) -> Packet:
     return IP(dst=address, tos=dscp << 2 | 2) / UDP(sport=9, dport=9) / bytes(frame_bytes - 46)
 
 
-def pfc(priorities: Iterable[int], quanta: int = MAX_QUANTA, *, enabled: bool = True, **ether: str) -> Packet:
-    fields = {}
+def pfc(
+    priorities: Iterable[int], quanta: int = MAX_QUANTA, *, enabled: bool = True, src: str = "02:00:00:00:00:01"
+) -> Packet:
+    fields: dict[str, Any] = {}
     for priority in priorities:
         fields |= {f"c{priority}_enabled": int(enabled), f"c{priority}_pause_time": quanta}
-    return Ether(dst=PAUSE_MAC, **{"src": "02:00:00:00:00:01"} | ether) / MACControlClassBasedFlowControl(**fields)
+    return Ether(dst=PAUSE_MAC, src=src) / MACControlClassBasedFlowControl(**fields)
 
 
 def storm(host: str, frame: Packet, for_us: float, at_us: float = 0) -> Stream:
