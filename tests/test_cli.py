@@ -9,7 +9,8 @@ from rocelab.spec.sources import shipped
 from support import cli, flow, incast, sim, write_lab
 
 
-@pytest.mark.parametrize("name", shipped("labs"))
+# The numbered labs are lessons, which start broken; test_lessons.py has them.
+@pytest.mark.parametrize("name", [name for name in shipped("labs") if not name[0].isdigit()])
 def test_every_shipped_lab_meets_its_expectations(tmp_path, name):
     done = cli("run", name, "--sim", cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
