@@ -1,32 +1,27 @@
 # make lab      bring up the demo fabric, replay its workload and report (LAB=name-or-path for another)
-# make down     stop it
+#               the lessons are LAB=01-wire to LAB=10-capstone; see docs/teaching.md
+# make down     stop the demo and the lessons, or only LAB
+# make reset    put the lessons, or only LAB, back to their start; edited files are kept as *.bak
 # make image    build the image for RUNTIME=containerlab (BASE=bootstrap needs no registry)
 # make test     run the tests
 # make validate compare with SONiC's conformance cases, ns-3 and published experiments
 # make bench    measure the speed
 # make install  only set up: leaves .venv/bin/rocelab
 PYTHON ?= python3
-LAB ?= victim
+LAB ?=
 RUNTIME ?= namespaces
 BASE ?= debian:12-slim
 
 ENGINE := $(wildcard lib/rocelab/engine/core/*.p* lib/rocelab/engine/*.pyx)
 CHECKED_TESTS := $(patsubst %,tests/test_%.py,engine frames nic properties scheduling spreading switch timing)
 
-.PHONY: lab down image container-tools test test-checked test-install validate bench install lint lock clean
+.PHONY: lab down reset image container-tools test test-checked test-install validate bench install lint lock clean
 
 lab: install
-	@if [ "$(RUNTIME)" != namespaces ] || .venv/bin/rocelab doctor >/dev/null; then \
-		.venv/bin/rocelab up "$(LAB)" --runtime "$(RUNTIME)" >/dev/null || exit; \
-		.venv/bin/rocelab run "$(LAB)"; code=$$?; \
-		echo; .venv/bin/rocelab status "$(LAB)"; \
-		echo "The command is .venv/bin/rocelab; \`make down\` stops the lab too."; exit $$code; \
-	else \
-		.venv/bin/rocelab run "$(LAB)" --or-sim; \
-	fi
+	@exec .venv/bin/python tools/lessons.py lab "$(LAB)" "$(RUNTIME)"
 
-down: .venv/.engine
-	@.venv/bin/rocelab down "$(LAB)"
+down reset: .venv/.engine
+	@.venv/bin/python tools/lessons.py $@ "$(LAB)"
 
 image: install
 	@.venv/bin/rocelab image $(if $(filter bootstrap,$(BASE)),--bootstrap,--base "$(BASE)")
