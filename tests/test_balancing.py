@@ -198,3 +198,12 @@ def test_compare_keeps_the_jobs_nccl_settings_and_takes_lists(tmp_path):
     assert (len(variants), variants["lossless, [DST_IP]"]["runs"][0]["digest"]) == (2, alone.digest)
     with pytest.raises(rocelab.InputError, match="replaces what is being compared"):
         rocelab.compare(lab, {"a": {"config": "lossy"}}, settings={"config": "spray"})
+
+
+def test_a_link_that_is_short_of_credits_becomes_the_root_once_the_incast_is_over():
+    topology = CLOS | {"spines": 1, "links": [{"between": ["leaf1", "spine1"], "cable": "2km"}]}
+    config = {"extends": "credits", "chip": {"credit_buffer": "128KiB"}}
+    result = sim(flow("host4", size="20MB"), incast("host2-3"), topology=topology, config=config)
+    roots = {(root["node"], root["peer"]): root for root in result["spreading.roots"]}
+    assert roots["leaf1", "host1"]["last_us"] < result["workloads.burst.time_us"] + 100
+    assert roots["spine1", "leaf1"]["last_us"] > result["workloads.f.time_us"] - 100

@@ -5,8 +5,10 @@ import json
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 ROCELAB = [sys.executable, "-m", "rocelab"]
 DEMO = "victim"
@@ -16,7 +18,7 @@ FIRST_FOUND = Path(".venv/lessons")
 EXIT_FAILED, EXIT_INPUT = 1, 2
 
 
-def rocelab(*arguments, **options):
+def rocelab(*arguments: str | Path, **options: Any) -> int:
     with subprocess.Popen([*ROCELAB, *map(str, arguments)], **options) as process:
         while process.returncode is None:
             with suppress(KeyboardInterrupt):  # Ctrl-C is for the command, which reports what it has measured
@@ -24,18 +26,18 @@ def rocelab(*arguments, **options):
     return process.returncode
 
 
-def locate(name):
+def locate(name: str) -> Path | str:
     return LESSONS[name] if name in LESSONS and not Path(name).exists() else name
 
 
-def lesson_of(name):
+def lesson_of(name: str) -> Path | None:
     """The folder of the lesson that this names, or that holds this file."""
     path = Path(locate(name)).resolve()
     return next((folder for folder in LESSONS.values() if folder.resolve() in (path, path.parent)), None)
 
 
-def committed(lesson):
-    def git(*arguments):
+def committed(lesson: Path) -> dict[Path, bytes]:
+    def git(*arguments: str) -> bytes:
         return subprocess.run(["git", *arguments], capture_output=True, check=True).stdout
 
     try:
@@ -45,13 +47,13 @@ def committed(lesson):
         return {}
 
 
-def start_of(lesson):
+def start_of(lesson: Path) -> dict[Path, bytes]:
     """Each file of the lesson, with what it holds at the start."""
     kept = FIRST_FOUND / lesson.name
     return committed(lesson) or {lesson / path.name: path.read_bytes() for path in kept.glob("*")}
 
 
-def remember_starts():
+def remember_starts() -> None:
     for lesson in LESSONS.values():
         if not (kept := FIRST_FOUND / lesson.name).exists():
             kept.mkdir(parents=True)
@@ -59,11 +61,11 @@ def remember_starts():
                 shutil.copy(path, kept)
 
 
-def results():
+def results() -> set[tuple[Path, int]]:
     return {(path, path.stat().st_mtime_ns) for path in Path("results").glob("*/result.json")}
 
 
-def lab(name, runtime):
+def lab(name: str, runtime: str) -> int:
     remember_starts()
     name = name or DEMO
     target, before = locate(name), results()
@@ -78,8 +80,9 @@ def lab(name, runtime):
         which = "" if name == DEMO or lesson_of(name) else f" LAB={name}"
         print(f"The command is .venv/bin/rocelab; `make down{which}` stops the lab too.")
     lesson = lesson_of(name)
-    is_start = lesson and Path(target).resolve() in (lesson.resolve(), (lesson / "lab.yml").resolve())
-    if not is_start or results() <= before:  # with no new result, a 1 is not a missed expectation
+    if lesson is None or Path(target).resolve() not in (lesson.resolve(), (lesson / "lab.yml").resolve()):
+        return code
+    if results() <= before:  # with no new result, a 1 is not a missed expectation
         return code
     if code == EXIT_FAILED:
         print(f"\nThis lesson starts broken, and the FAILED lines are yours to fix. Read on in {lesson}/README.md.")
@@ -89,7 +92,7 @@ def lab(name, runtime):
     return code
 
 
-def take_down(folders):
+def take_down(folders: Iterable[Path]) -> bool:
     """The labs that are up from files in these folders, whatever they are named, and even if the file is broken."""
     status = subprocess.run([*ROCELAB, "status", "--json"], stdout=subprocess.PIPE, check=False)
     if status.returncode:
@@ -104,7 +107,7 @@ def take_down(folders):
     return bool(ours)
 
 
-def down(name):
+def down(name: str) -> int:
     if name and name not in LESSONS:
         return rocelab("down", name)
     if not take_down([LESSONS[name]] if name else [Path("labs", DEMO), *LESSONS.values()]):
@@ -112,7 +115,7 @@ def down(name):
     return 0
 
 
-def restore(path, content):
+def restore(path: Path, content: bytes) -> bool:
     if path.exists() and path.read_bytes() == content:
         return False
     kept = ""
@@ -124,11 +127,12 @@ def restore(path, content):
     return True
 
 
-def reset(name):
-    if name and not lesson_of(name):
+def reset(name: str) -> int:
+    chosen = lesson_of(name) if name else None
+    if name and not chosen:
         print(f"{name} is not a lesson; they are {', '.join(LESSONS)}", file=sys.stderr)
         return EXIT_INPUT
-    starts = {lesson: start_of(lesson) for lesson in ([lesson_of(name)] if name else LESSONS.values())}
+    starts = {lesson: start_of(lesson) for lesson in ([chosen] if chosen else LESSONS.values())}
     if unknown := [lesson.name for lesson, files in starts.items() if not files]:
         print(f"Neither git nor an earlier `make lab` has the start of {', '.join(unknown)}.", file=sys.stderr)
         return EXIT_INPUT
@@ -139,4 +143,5 @@ def reset(name):
 
 
 if __name__ == "__main__":
-    sys.exit({"lab": lab, "down": down, "reset": reset}[sys.argv[1]](*sys.argv[2:]))
+    targets: dict[str, Callable[..., int]] = {"lab": lab, "down": down, "reset": reset}
+    sys.exit(targets[sys.argv[1]](*sys.argv[2:]))

@@ -48,8 +48,14 @@ def show_result(console: Console, result: Run) -> None:
         heading(console, "expectations")
         for entry in result["expectations"]:
             verdict = ("ok    ", "green") if entry["passed"] else ("FAILED", "bold red")
-            actual = "no value" if entry["actual"] is None else str(entry["actual"]).lower()
+            actual = _actual(entry["actual"])
             console.print(Text.assemble(verdict, f" {entry['path']}: {entry['expected']} (got {actual})"))
+
+
+def _actual(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if abs(value) >= 10**6 else f"{value:.6g}"
+    return "no value" if value is None else str(value).lower()
 
 
 def printable(text: str) -> str:
@@ -65,7 +71,8 @@ def heading(console: Console, title: str) -> None:
 def table(columns: Iterable[str], rows: list[list[str]], left: int = 1) -> Table:
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, column in enumerate(columns):
-        width = min(max((len(word) for row in rows for word in row[position].split()), default=0), _MAX_WORD)
+        longest = max((len(word) for row in rows for word in row[position].split()), default=0)
+        width = min(longest, _MAX_WORD if position else 3 * _MAX_WORD)
         grid.add_column(Text(column), justify="left" if position < left else "right", overflow="fold", min_width=width)
     for row in rows:
         grid.add_row(*map(Text, row))
@@ -253,8 +260,10 @@ def _pause_tree(run: Run, position: int) -> Tree:
 
 def _pause_line(branches: list[Run], signal: str) -> Text:
     peers = show_nodes(sorted({branch["peer"] for branch in branches}, key=lambda name: (len(name), name)))
-    longest = ("up to " if len(branches) > 1 else "") + _time(max(branch["paused_us"] for branch in branches))
     frames = sum(branch["pause_frames"] for branch in branches)
+    if not any(branch["paused_us"] for branch in branches):
+        return Text.assemble(f"{branches[0]['node']} sent {frames:,} {signal} to ", (peers, "bold"), ", with no effect")
+    longest = ("up to " if len(branches) > 1 else "") + _time(max(branch["paused_us"] for branch in branches))
     return Text.assemble(f"{branches[0]['node']} paused ", (peers, "bold"), f" for {longest} ({frames:,} {signal})")
 
 

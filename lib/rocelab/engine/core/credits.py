@@ -42,11 +42,12 @@ class Credits(Actor):
     @cython.cfunc
     def review(self) -> Nothing:
         """A stop counts as a pause when the far end holds the credits, and not when they are merely on the cable."""
-        if (
-            self.blocks >= FULL_FRAME_BLOCKS
-            or self.queue.paused
-            or 2 * self.group.account.used_bytes < self.buffer_bytes
-        ):
+        if self.blocks >= FULL_FRAME_BLOCKS or self.queue.paused:
+            return
+        if 2 * self.group.account.used_bytes < self.buffer_bytes:
+            if self.queue.paused_since_empty and not self.queue.port.is_nic:  # its own link limits it now: it is a root
+                self.queue.paused_since_empty = False
+                self.queue.waiting.clear()
             return
         now_ps: i64 = self.queue.port.clock.now_ps
         cause: Branch = self.queue.port.engine.spreading.blame(self.group, self.priority)
