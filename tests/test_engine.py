@@ -60,7 +60,7 @@ def test_sampling_changes_no_result_and_ends_at_the_final_counters():
     result, recorder = played(plan)
     assert result["digest"] == played(plan, recorded=False)[0]["digest"]
     samples = recorder.finish()
-    assert len(samples) == MAX_SAMPLES
+    assert 0.9 * MAX_SAMPLES < len(samples) <= MAX_SAMPLES
     assert samples[-1].lanes.tolist() == [8_000_000, 0, 0] * 3
     ports = [port for node in result["nodes"].values() for port in node["ports"].values()]
     queues = [queue for port in ports for queue in port["queues"].values()]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from rocelab.engine._core import Engine
 from rocelab.engine.records import Snapshot
@@ -14,6 +15,8 @@ MAX_OWN_LANES = 512
 _STEPS = 128  # a sample is due when the time or the work has grown by one part in this many
 _LEAST_STEP_PS = 10**6
 _LEAST_STEP_EVENTS = 256
+_THINNED_AT_ONCE = 12
+_EDGE_PACE_RATIO, _EDGE_WEIGHT = 10, 6
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,14 @@ class Lane:
     workload: str
     source: str
     target: str | None
+
+
+@dataclass(frozen=True)
+class Recording:
+    samples: list[Snapshot]
+    events: list[int]  # the engine's work up to each sample
+    lanes: list[Lane]
+    xoff_at_bytes: dict[int, int]  # by 8 * port + queue: what it held when it first caused an XOFF
 
 
 class Recorder:
@@ -53,6 +64,10 @@ class Recorder:
         self.keep(self.events[-1] + 1 if self.events else 0, self.engine.now_ps())
         return self.samples
 
+    def recording(self, port_count: int) -> Recording:
+        depths = {queue: size for queue in range(8 * port_count) if (size := self.engine.xoff_at_bytes(queue))}
+        return Recording(self.finish(), self.events, self.lanes, depths)
+
     def keep(self, events: int, at_ps: int) -> None:
         samples, counts = self.samples, self.events
         if samples and samples[-1].time_ps == at_ps:
@@ -60,9 +75,21 @@ class Recorder:
         samples.append(self.engine.snapshot(at_ps, len(self.lanes)))
         counts.append(events)
         if len(samples) > MAX_SAMPLES:
-            gaps = [
-                (samples[n + 2].time_ps - samples[n].time_ps) * events + (counts[n + 2] - counts[n]) * at_ps
-                for n in range(len(samples) - 2)
-            ]
-            least_missed = gaps.index(min(gaps)) + 1
-            del samples[least_missed], counts[least_missed]
+            self.thin()
+
+    def thin(self) -> None:
+        """Drops the few samples that will be missed least. Where a burst begins or ends, one is missed more."""
+        samples, counts = self.samples, self.events
+        times = [(after.time_ps - before.time_ps) / samples[-1].time_ps for before, after in pairwise(samples)]
+        works = [(after - before) / (counts[-1] or 1) for before, after in pairwise(counts)]
+        missed = {}
+        for n in range(1, len(times)):
+            slower, faster = sorted((works[n - 1] * times[n], works[n] * times[n - 1]))
+            gap = times[n - 1] + times[n] + works[n - 1] + works[n]
+            missed[n] = gap * _EDGE_WEIGHT if faster > _EDGE_PACE_RATIO * slower else gap
+        chosen: set[int] = set()
+        for n in sorted(missed, key=missed.__getitem__)[:_THINNED_AT_ONCE]:
+            if not chosen & {n - 1, n + 1}:
+                chosen.add(n)
+        for n in sorted(chosen, reverse=True):
+            del samples[n], counts[n]
