@@ -109,13 +109,16 @@ def run(
     if sim and pace is not None:
         raise InputError("pace: there is nothing to watch in sim; leave out one of the two")
     capture = None if pcap is None else _capture(plan, Path(pcap), pcap_nodes, snaplen)
-    options = Options(baseline, capture, _pace_ps_per_s(pace))
+    options = Options(baseline, capture, _pace_ps_per_s(pace), records=True)
     check_expectations(plan, options)
     if sim:
-        return Result(run_experiment(plan, sim_network(plan, (plan.setup, *plan.compare), progress), options, progress))
-    refuse_sim_only(plan)
-    with lifecycle.live_lab(plan, progress) as live:
-        return Result(live.run(plan, options, progress))
+        data = run_experiment(plan, sim_network(plan, (plan.setup, *plan.compare), progress), options, progress)
+    else:
+        refuse_sim_only(plan)
+        with lifecycle.live_lab(plan, progress) as live:
+            data = live.run(plan, options, progress)
+    page = data.pop("page")
+    return Result(data, page)
 
 
 def up(lab: Lab | _Path, *, runtime: str = "namespaces", pace: str | None = None, progress: Watcher = unwatched) -> str:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rocelab.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from rocelab.report.page.model import Page
 
 FORMAT = 1
 OUTCOMES = ("finished", "qp_failed", "unreachable", "deadlocked", "out_of_time", "interrupted")
@@ -30,11 +33,21 @@ def look_up(data: Any, path: str) -> Any:
     return data
 
 
+def _replace(path: str | os.PathLike[str], text: str) -> None:
+    partial = Path(f"{os.fspath(path)}.{os.getpid()}.partial")
+    try:
+        partial.write_text(text, encoding="utf-8")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
 @dataclass(frozen=True, repr=False)
 class Result:
     """What a run measured. Index it with the paths that `expect:` takes: `result["totals.drops"]`."""
 
     data: dict[str, Any]
+    _page: Page | None = field(default=None, compare=False)
 
     def __getitem__(self, path: str) -> Any:
         return look_up(self.data, path)
@@ -65,12 +78,15 @@ class Result:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """The file is replaced whole or not at all."""
-        partial = Path(f"{os.fspath(path)}.{os.getpid()}.partial")
-        try:
-            partial.write_text(self.to_json(), encoding="utf-8")
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        _replace(path, self.to_json())
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write the run as one HTML file that opens offline. Only a result that `run` returned can."""
+        from rocelab.report.page.html import page_html
+
+        if self._page is None:
+            raise InputError("result.json holds no time series to draw; run the lab again for a report")
+        _replace(path, page_html(self._page))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Result:

@@ -172,6 +172,11 @@ def _marks(measured: Measured) -> str:
     return f"Switches marked {count(marks, 'packet')}, {answer}."
 
 
+def headline_words(workload: Measured) -> str:
+    """Which time a slowdown is of, where that is not the entry's whole time."""
+    return {"inference": " at p99", "checkpoint": " in its longest burst"}.get(workload["kind"], "")
+
+
 def _sufferers(measured: Measured) -> list[str]:
     """The entries that others harmed most."""
     found = []
@@ -179,8 +184,7 @@ def _sufferers(measured: Measured) -> list[str]:
         slowdown, blocked_us = workload["slowdown"], workload["hol_blocked_us"]
         share = blocked_us / (workload["time_us"] or measured["virtual_time_us"] or 1)
         slower = slowdown is not None and slowdown >= _NOTICEABLE_SLOWDOWN
-        what = {"inference": " at p99", "checkpoint": " in its longest burst"}.get(workload["kind"], "")
-        took = f"took {slowdown:.2f} times as long as alone{what}" if slower else ""
+        took = f"took {slowdown:.2f} times as long as alone{headline_words(workload)}" if slower else ""
         if share >= _NOTICEABLE_SHARE:
             whose = "it" if workload["kind"] == "flow" else "its worst flow"
             blocked = (

@@ -25,7 +25,9 @@ def run(
         typer.Option(metavar="DIR", help="Take each switch's QoS from DIR/<node>/config_db.json."),
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Draw other UDP ports, paths and marks.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="For result.json; results/<lab> by default.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="For result.json and report.html; results/<lab> by default.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print result.json and nothing else.")] = False,
     no_baseline: Annotated[bool, typer.Option("--no-baseline", help="Skip the runs that slowdown needs.")] = False,
     pcap: Annotated[bool, typer.Option("--pcap", help="Capture every link into <out>/pcap.")] = False,
@@ -65,6 +67,7 @@ def run(
         )
     with writing_to(folder):
         result.save(folder / "result.json")
+        result.save_report(folder / "report.html")
         for stale in folder.glob("*.nccl-tests.txt"):
             stale.unlink()
         for name, text in sweeps(result.data).items():
@@ -74,7 +77,7 @@ def run(
         sys.stdout.write(result.to_json())
     else:
         show_result(console(), result.data)
-        wrote = f"{folder / 'result.json'}" + (f" and {captures}/" if captures else "")
+        wrote = f"{folder / 'result.json'}{f', {captures}/' if captures else ''} and {folder / 'report.html'}"
         console().print(
             f"\nWrote {wrote} (digest {result.digest[:12]}, {time.monotonic() - began_s:.1f} s)",
             soft_wrap=True,

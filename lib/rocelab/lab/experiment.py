@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,10 +13,11 @@ from rocelab.analysis.explain import explain
 from rocelab.analysis.measure import headline_us
 from rocelab.analysis.recorder import Recorder
 from rocelab.lab.advice import advice
-from rocelab.lab.faults import down_links_at
+from rocelab.lab.faults import Fault, down_links_at
 from rocelab.lab.plan import Plan, Setup
 from rocelab.lab.run import Run
 from rocelab.progress import Watcher
+from rocelab.report.page.model import Page, Side
 from rocelab.report.pcap import Capture, CaptureWriter
 from rocelab.result import FORMAT
 from rocelab.runtime.network import InMemory, Network
@@ -27,19 +29,37 @@ class Options:
     baseline: bool = True
     capture: Capture | None = None
     pace_ps_per_s: int | None = None  # virtual time per second of wall time
+    records: bool = False  # over time, for report.html
 
 
 def run_experiment(plan: Plan, network: Network, options: Options, watcher: Watcher) -> dict[str, Any]:
-    """The content of result.json."""
-    runs = []
+    """The content of result.json; with `options.records`, also a `page`, which is no part of that file."""
+    runs, sides = [], []
     for setup in (plan.setup, *plan.compare):
-        runs.append(_run_setup(plan, setup, network, options, watcher))
-        if runs[-1]["interrupted"]:
+        measured, side = _run_setup(plan, setup, network, options, watcher)
+        runs.append(measured)
+        sides += [side] if side else []
+        if measured["interrupted"]:
             break
     result = _assemble(plan, network.mode, runs)
     result["expectations"] = [] if result["interrupted"] else judge(plan.expectations, result)
     result["passed"] = not result["interrupted"] and all(entry["passed"] for entry in result["expectations"])
+    if options.records:
+        result["page"] = Page(
+            plan.name, plan.description, plan.seed, plan.fabric, [*sides[1:], sides[0]], result["expectations"]
+        )
     return result
+
+
+def side_of(name: str, run: Run, faults: Sequence[Fault], measured: dict[str, Any], recorder: Recorder) -> Side:
+    return Side(
+        name,
+        measured,
+        recorder.recording(len(run.plan.fabric.ports)),
+        {node: switch.reading.settings for node, switch in run.setup.switches.items()},
+        run.setup.uses_credits,
+        [sorted(fault.links) for fault in faults],
+    )
 
 
 def check_expectations(plan: Plan, options: Options) -> None:
@@ -57,10 +77,12 @@ def _assemble(plan: Plan, mode: str, runs: list[dict[str, Any]]) -> dict[str, An
     return head | runs[0] | {"interrupted": interrupted, "compare": {run["config"]: run for run in runs[1:]}}
 
 
-def _run_setup(plan: Plan, setup: Setup, network: Network, options: Options, watcher: Watcher) -> dict[str, Any]:
+def _run_setup(
+    plan: Plan, setup: Setup, network: Network, options: Options, watcher: Watcher
+) -> tuple[dict[str, Any], Side | None]:
     framed = network.mode == "live" or options.capture is not None
     run = Run(plan, setup, network, plan.workloads, framed)
-    Recorder(run.engine, run.loaded)
+    recorder = Recorder(run.engine, run.loaded) if options.records else None
     with ExitStack() as stack:
         if options.capture is not None:
             subfolder = "" if setup is plan.setup else setup.name
@@ -84,7 +106,8 @@ def _run_setup(plan: Plan, setup: Setup, network: Network, options: Options, wat
         interrupted = alone.play(stage, watcher, (), setup.down_links | past) == "interrupted"
         if (time_us := headline_us(alone.engine, alone.loaded[0])) is not None:
             alone_us[entry.workload.name] = time_us
-    return _report(run, outcome, alone_us) | {"interrupted": interrupted}
+    measured = _report(run, outcome, alone_us) | {"interrupted": interrupted}
+    return measured, side_of(setup.name, run, plan.faults, measured, recorder) if recorder else None
 
 
 def _alone(plan: Plan, setup: Setup, memory: InMemory, entry: Loaded) -> Run:

@@ -17,7 +17,7 @@ from rocelab.report.terminal import heading, printable, show_table, table
 Rehearsal = dict[str, Any]
 
 MAX_ROWS = 24
-_METRIC_COLUMNS = ("mean of a run", "before", "after", "change (99%)", "margin", "")
+METRIC_COLUMNS = ("mean of a run", "before", "after", "change (99%)", "margin", "")
 _STYLES = {"better": "green", "no change": "green", "inconclusive": "yellow", "worse": "red", "unsafe": "red"}
 
 
@@ -26,7 +26,7 @@ def _capped(lines: list[str]) -> list[str]:
     return lines[:MAX_ROWS] + ([f"and {hidden:,} more, in rehearsal.json"] if hidden > 0 else [])
 
 
-def _differences(data: Rehearsal) -> list[str]:
+def difference_lines(data: Rehearsal) -> list[str]:
     def value(text: str | None) -> str:
         return "(none)" if text is None else text if len(text) <= 60 else f"{text[:57]}..."
 
@@ -90,7 +90,7 @@ def _metric_row(metric: dict[str, Any]) -> list[str]:
     return [metric["name"], *values, change, margin, "" if metric["verdict"] == "no change" else metric["verdict"]]
 
 
-def _metric_rows(data: Rehearsal) -> list[list[str]]:
+def metric_rows(data: Rehearsal) -> list[list[str]]:
     """Of many jobs, those that changed come first."""
     metrics = data["metrics"]
     return list(map(_metric_row, metrics[:7] + sorted(metrics[7:], key=lambda m: m["verdict"] == "no change")[:8]))
@@ -110,12 +110,12 @@ def _finding(finding: dict[str, Any]) -> str:
 
 def show_rehearsal(console: Console, data: Rehearsal) -> None:
     console.print(Text.assemble((data["lab"], "bold"), f", with {data['change']}"))
-    show_list(console, "config difference", _differences(data))
+    show_list(console, "config difference", difference_lines(data))
     show_list(console, "what the ports enforce", _settings(data))
     show_list(console, "traffic", _traffic(data))
     if data["metrics"]:
         heading(console, "before and after")
-        show_table(console, table(_METRIC_COLUMNS, _metric_rows(data)))
+        show_table(console, table(METRIC_COLUMNS, metric_rows(data)))
     show_list(console, "switch by switch", _rolling(data))
     show_list(console, "assumed", [*(f"NICs of {text}" for text in data["nics"]), *data["assumed"]])
     show_list(console, "not modelled", data["not_modelled"])
@@ -146,10 +146,10 @@ def markdown(data: Rehearsal) -> str:
 
     lines = [f"## Rehearsal: {data['verdict']}", "", _escaped(data["cause"]), ""]
     lines += [_escaped(f"Lab {data['lab']}, with {data['change']}."), ""]
-    lines += listed("Warnings", _capped(data["warnings"])) + listed("Config difference", _differences(data))
+    lines += listed("Warnings", _capped(data["warnings"])) + listed("Config difference", difference_lines(data))
     lines += listed("What the ports enforce", _settings(data))
     if data["metrics"]:
-        rows = [_METRIC_COLUMNS, ["---", *["---:"] * 4, "---"], *_metric_rows(data)]
+        rows = [METRIC_COLUMNS, ["---", *["---:"] * 4, "---"], *metric_rows(data)]
         lines += ["### Before and after", "", *(f"| {' | '.join(map(_escaped, row))} |" for row in rows), ""]
     lines += listed(
         "New findings", _capped([f"{_finding(each)}. Fix: {each['fix']}." for each in data["new_findings"]])

@@ -1,0 +1,187 @@
+// One moment on the fabric's picture: queues, pauses, roots, victims, drops and faults.
+
+const MAX_NAMED_ROOTS = 2;
+const MAX_MARKED_ROOTS = 12;
+const CROWD_OF_PAUSES = 100;
+
+const diamond = (x, y, size) => `M${x} ${y - size}l${size} ${size}l${-size} ${size}l${-size} ${-size}z`;
+const cross = (x, y) => `M${x - 4} ${y - 4}l8 8m0 -8l-8 8`;
+const part = (cable, from, to) => polyline([0, 1, 2, 3, 4].map((n) => cable.at(from + ((to - from) * n) / 4)));
+
+// Depths are those of the latest sample, and pauses those between it and the next.
+function stateAt(run, timeUs) {
+  const sample = sampleAt(run, timeUs);
+  const isOver = timeUs >= endUs(run);
+  // What was stuck when a run stopped stays on show.
+  const interval = isOver && run.outcome !== "finished" ? sample - 1 : sample;
+  const paused = run.paused.filter((queue) => queue.paused_permille[interval]);
+  const blamed = new Set(paused.map((queue) => queue.roots[interval]));
+  return { sample, interval, isOver, paused, roots: run.roots.filter((root) => blamed.has(root)) }; // the worst first
+}
+
+function paintPauses(picture, data, { paused, interval, roots }) {
+  const strongest = new Map();
+  for (const queue of paused) {
+    const port = queue.number >> 3;
+    const isFaded = paused.length > CROWD_OF_PAUSES && queue.roots[interval] !== roots[0];
+    const opacity = (0.35 + (0.65 * queue.paused_permille[interval]) / 1000) * (isFaded ? 0.3 : 1);
+    const cable = picture.cable(port ^ 1); // the way that the pause travels
+    if (opacity > (strongest.get(cable)?.opacity ?? 0)) strongest.set(cable, { opacity, held: picture.nodes[nodeOfPort(data, port)] });
+  }
+  for (const [cable, { opacity, held }] of strongest) {
+    if (held.is_host) svg(picture.fills, "rect", { class: "paused", ...nodeBox(held), rx: Math.min(2, held.width / 4), "fill-opacity": opacity });
+    if (held.stack_step_px) continue;
+    // Plain `opacity` would cost the browser a layer for each of a thousand cables.
+    const group = svg(picture.links, "g", { "stroke-opacity": opacity, "fill-opacity": opacity });
+    svg(group, "path", { class: "pause", d: cable.d, "stroke-width": Math.max(1.2, 3 * picture.weight) });
+    if (cable.length < 24) continue;
+    const along = held.is_host ? 0.62 : 0.33; // clear of a fan of cables, and of the far end's bar
+    const [[x, y], [aheadX, aheadY]] = [cable.at(along), cable.at(along + 0.01)];
+    const turn = (Math.atan2(aheadY - y, aheadX - x) * 180) / Math.PI;
+    svg(group, "path", { class: "paused", d: "M-6 -6L7 0L-6 6z", transform: `translate(${x} ${y}) rotate(${turn}) scale(${picture.weight})` });
+  }
+}
+
+// Returns the deepest queue.
+function paintDepths(picture, data, run, sample, fullBytes) {
+  const [byCable, byNode] = [new Map(), new Map()];
+  let deepest = null;
+  for (const queue of run.queues) {
+    const depthBytes = queue.depth_bytes?.[sample];
+    if (!depthBytes) continue;
+    const port = queue.number >> 3;
+    for (const [map, key] of [[byCable, picture.cable(port)], [byNode, picture.nodes[nodeOfPort(data, port)]]]) {
+      map.set(key, Math.max(map.get(key) ?? 0, depthBytes / fullBytes));
+    }
+    if (!deepest || depthBytes > deepest.depth_bytes[sample]) deepest = queue;
+  }
+  const bars = [...byCable].map(([cable, share]) =>
+    part(cable, cable.hidden, cable.hidden + share * Math.min(56 / cable.length, 0.62 - cable.hidden)));
+  svg(picture.links, "path", { class: "depth", d: bars.join(""), "stroke-width": 8 * picture.weight });
+  const tanks = [...byNode].map(([node, share]) =>
+    box(node.x - node.width / 2 + 0.5, node.y + node.height * (0.5 - share), node.width - 1, node.height * share));
+  svg(picture.fills, "path", { class: "tank", d: tanks.join("") });
+  return deepest;
+}
+
+function paintRoots(picture, data, roots) {
+  return roots.slice(0, MAX_MARKED_ROOTS).flatMap((root, rank) => {
+    const [port, cable] = [root >> 3, picture.cable(root >> 3)];
+    const node = picture.nodes[nodeOfPort(data, port)];
+    const [cx, cy] = node.is_host ? [node.x, node.y] : cable.at(cable.hidden + 3 / cable.length);
+    const isNamed = rank < (roots.length > MAX_NAMED_ROOTS ? 1 : MAX_NAMED_ROOTS);
+    svg(picture.marks, "circle", { class: isNamed ? "root" : "root small", cx, cy, r: isNamed ? 5.5 : 2.5 });
+    const place = node.is_host ? `${node.name}'s NIC` : `${node.name} → ${portName(data, port ^ 1)}`;
+    const text = `${roots.length > MAX_NAMED_ROOTS ? "worst root" : "root"}: ${place}`;
+    return isNamed ? [{ at: [cx, cy], text, style: "of-root" }] : [];
+  });
+}
+
+function paintVictims(picture, { victims }, timeUs) {
+  const isOn = ([fromUs, toUs]) => fromUs <= timeUs && timeUs <= toUs;
+  for (const [name, spans] of victims.spans_us) {
+    const node = picture.nodes[picture.numbers.get(name)];
+    const isSmall = node.height < 8 || node.room < 20;
+    const d = diamond(node.x, node.y, isSmall ? node.height * 0.7 : node.height);
+    if (spans.some(isOn)) svg(picture.marks, "path", { class: isSmall ? "victim small" : "victim", d });
+  }
+  return victims.worst.filter((flow) => isOn(flow.span_us)).map((flow) => {
+    const path = flow.path.map((name) => picture.numbers.get(name));
+    for (const cable of path.slice(1).map((node, n) => picture.between(path[n], node))) {
+      // Beside the cable, where it hides no pause.
+      const [across, down] = [0, 1].map((axis) => (5.5 * (cable.at(1)[axis] - cable.at(0)[axis])) / cable.length);
+      svg(picture.links, "path", { class: "victim-path", d: cable.d, transform: `translate(${-down} ${across})` });
+    }
+    const { x, y, label } = picture.nodes[path[0]];
+    const text = `${shortened(flow.workload, 120)}: blocked ${showUs(flow.hol_blocked_us)} in all`;
+    return { at: [x, y], text, style: "of-victim", labelPx: label ? 26 : 0 };
+  });
+}
+
+function paintTrouble(picture, run, timeUs, { paused, interval }) {
+  const callouts = [];
+  const stuck = new Set(paused.filter((queue) => queue.paused_permille[interval] > 990).map((queue) => queue.number));
+  const isFinal = run.outcome === "deadlocked" && timeUs >= endUs(run);
+  const deadlock = run.deadlocks.findLast((each) => each.at_us <= timeUs && (isFinal || each.queues.every((n) => stuck.has(n))));
+  if (deadlock) {
+    const cables = deadlock.queues.map((number) => picture.cable(number >> 3));
+    svg(picture.links, "path", { class: "cycle", d: cables.map((cable) => cable.d).join("") });
+    callouts.push({ at: cables[0].at(0.5), text: `deadlock of ${cables.length} queues` });
+  }
+  for (const fault of run.faults.filter((each) => each.at_us <= timeUs && timeUs <= (each.until_us ?? Infinity))) {
+    const cables = fault.links.map((link) => picture.cable(2 * link));
+    svg(picture.links, "path", { class: "broken", d: cables.map((cable) => cable.d).join("") });
+    if (cables.length && callouts.length < 3) callouts.push({ at: cables[0].at(0.5), text: fault.kind.replaceAll("_", " ") });
+  }
+  for (const [name] of run.first_drops_us.filter(([, firstUs]) => firstUs <= timeUs)) {
+    const node = picture.nodes[picture.numbers.get(name)];
+    const d = cross(node.x + node.width / 2, node.y - node.height / 2);
+    svg(picture.marks, "path", { class: "cross-halo", d });
+    svg(picture.marks, "path", { class: "cross", d });
+  }
+  return callouts;
+}
+
+// Each goes to the nearest spot where it hides least.
+function paintCallouts(picture, callouts) {
+  const taken = [...picture.taken, ...callouts.map(({ at: [x, y] }) => ({ x: x - 12, y: y - 12, width: 24, height: 24 }))];
+  const overlap = (a, b) =>
+    Math.max(0, Math.min(a.x + a.width, b.x + b.width) - Math.max(a.x, b.x)) *
+    Math.max(0, Math.min(a.y + a.height, b.y + b.height) - Math.max(a.y, b.y));
+  const leaders = svg(picture.links, "g");
+  for (const { at: [x, y], text, style = "", labelPx = 0 } of callouts) {
+    const [width, height] = [textWidth(text, "600 12px") + 14, 21];
+    const spots = [0, 26, -26, 42, -42, 66, -66, 95, -95, 128].flatMap((down) =>
+      [18, -18 - width, -width / 2, 50, -50 - width].map((across) => {
+        const spot = {
+          x: Math.max(0, Math.min(picture.width - width, x + across)),
+          y: Math.max(0, Math.min(picture.height - height, y + down - height / 2)),
+          width,
+          height,
+        };
+        const end = [Math.max(spot.x + 4, Math.min(spot.x + width - 4, x)), spot.y + height / 2];
+        return { spot, end, cost: sum(taken.map((other) => overlap(spot, other))) + Math.hypot(end[0] - x, end[1] - y) - down / 20 };
+      }));
+    const { spot, end } = spots.reduce((best, each) => (each.cost < best.cost ? each : best));
+    taken.push(...Array(10).fill({ x: spot.x - 2, y: spot.y - 2, width: width + 4, height: height + 4 })); // worst to hide
+    const startY = end[1] > y + labelPx && end[0] === x ? y + labelPx : y; // not through the host's name
+    svg(svg(leaders, "g", { class: `callout ${style}` }), "line", { x1: x, y1: startY, x2: end[0], y2: end[1] });
+    const group = svg(picture.marks, "g", { class: `callout ${style}` });
+    svg(group, "rect", { ...spot, rx: 4 });
+    svg(group, "text", { x: spot.x + 7, y: spot.y + 15 }, text);
+  }
+}
+
+// Returns the moment in words.
+function paintMoment(picture, data, run, timeUs, fullBytes) {
+  for (const layer of [picture.links, picture.fills, picture.marks]) layer.replaceChildren();
+  const state = stateAt(run, timeUs);
+  const trouble = paintTrouble(picture, run, timeUs, state);
+  paintPauses(picture, data, state);
+  const deepest = paintDepths(picture, data, run, state.sample, fullBytes);
+  const victims = paintVictims(picture, run, timeUs);
+  paintCallouts(picture, [...trouble, ...paintRoots(picture, data, state.roots), ...victims]);
+  return [
+    state.isOver && `ended at ${showUs(endUs(run))}`,
+    state.paused.length ? `${count(state.paused.length, "queue")} paused` : "nothing paused",
+    state.roots.length > MAX_NAMED_ROOTS && count(state.roots.length, "root"),
+    deepest ? `deepest ${showBytes(deepest.depth_bytes[state.sample])}, ${hopName(data, deepest)}` : "queues empty",
+  ].filter(Boolean).join(" · ");
+}
+
+// Where the page opens: a deadlock; else the worst root's widest pause, while a victim is under way; else the fullest queues.
+function tellingMomentUs(runs) {
+  const moments = runs.flatMap((run) => {
+    if (run.outcome === "deadlocked") return [{ timeUs: endUs(run), score: [2, 0, 0] }];
+    const victim = run.victims.worst[0]?.span_us;
+    return run.times_us.slice(1).map((toUs, n) => {
+      const timeUs = (run.times_us[n] + toUs) / 2;
+      const paused = sum(run.paused.map((queue) => (queue.roots[n] === run.roots[0] ? queue.paused_permille[n] : 0)));
+      const depthBytes = sum(run.queues.map((queue) => queue.depth_bytes?.[n] ?? 0));
+      const showsVictim = Boolean(paused && victim && victim[0] <= timeUs && timeUs <= victim[1]);
+      return { timeUs, score: [Number(showsVictim), paused, depthBytes] };
+    });
+  });
+  const ahead = (a, b) => a.score.map((value, n) => value - b.score[n]).find(Boolean) > 0;
+  return moments.reduce((best, each) => (ahead(each, best) ? each : best), { timeUs: 0, score: [0, 0, 0] }).timeUs;
+}

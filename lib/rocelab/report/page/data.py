@@ -1,0 +1,62 @@
+"""All that the page's script draws, as plain values."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rocelab.analysis.places import microseconds
+from rocelab.fabric.model import Fabric
+from rocelab.report.page.flows import lane_rows, victims
+from rocelab.report.page.layout import lay_out
+from rocelab.report.page.model import Page, Side
+from rocelab.report.page.queues import queue_number, queue_rows
+from rocelab.report.page.silences import busy_spans_us
+
+
+def page_data(page: Page) -> dict[str, Any]:
+    fabric = page.fabric
+    numbers = {name: number for number, name in enumerate(fabric.nodes)}
+    queues, queues_left_out = queue_rows(fabric, page.sides)
+    return {
+        "fabric": lay_out(fabric),
+        "ports": [(numbers[port.node], port.name, port.speed_mbps) for port in fabric.ports],
+        "queues_left_out": queues_left_out,
+        "runs": [
+            _run(fabric, side, len(page.sides)) | {"queues": rows}
+            for side, rows in zip(page.sides, queues, strict=True)
+        ],
+    }
+
+
+def _run(fabric: Fabric, side: Side, side_count: int) -> dict[str, Any]:
+    measured = side.measured
+    lanes, lanes_left_out = lane_rows(side, side_count)
+    first_drops_us: dict[str, float] = {}
+    for drop in sorted(measured["drops"], key=lambda drop: drop["first_us"]):
+        first_drops_us.setdefault(drop["node"], drop["first_us"])
+    return {
+        "name": side.name,
+        "outcome": measured["outcome"],
+        "uses_credits": side.uses_credits,
+        "times_us": [microseconds(sample.time_ps) for sample in side.recording.samples],
+        "busy_us": busy_spans_us(side.recording, min(host.ports[0].speed_mbps for host in fabric.hosts)),
+        "lanes": lanes,
+        "lanes_left_out": lanes_left_out,
+        "victims": victims(measured),
+        "workloads": [
+            {"name": name, "kind": entry["kind"], "ranks": entry.get("ranks")}
+            | {key: entry[key] for key in ("start_us", "time_us")}
+            for name, entry in measured["workloads"].items()
+        ],
+        "roots": [queue_number(fabric, root) for root in measured["spreading"]["roots"]],
+        "first_drops_us": list(first_drops_us.items()),
+        "deadlocks": [
+            {"at_us": each["at_us"], "queues": [queue_number(fabric, q) for q in each["cycle"]]}
+            for each in measured["deadlocks"]
+        ],
+        "faults": [
+            {key: fault[key] for key in ("kind", "at_us", "until_us")} | {"links": links}
+            for fault, links in zip(measured["faults"], side.fault_links, strict=True)
+            if fault["happened"]
+        ],
+    }

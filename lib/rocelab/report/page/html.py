@@ -1,0 +1,68 @@
+"""Puts the words, the data, the style and the script into one file."""
+
+from __future__ import annotations
+
+import base64
+import json
+import zlib
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+
+from rocelab.analysis.explain import explain
+from rocelab.bulk import in_bulk
+from rocelab.report.page.data import page_data
+from rocelab.report.page.finding import headline
+from rocelab.report.page.model import Page
+from rocelab.units import show_bytes, show_us
+
+# They share one scope, in this order.
+_SCRIPTS = ("dom", "units", "time", "chart", "fabric", "moment", "queues", "flows", "pauses", "ranks", "main")
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
+
+
+@in_bulk()
+def page_html(page: Page, rehearsal: dict[str, Any] | None = None) -> str:
+    """`rehearsal` is the content of rehearsal.json, if the sides are its before and after."""
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "us": lambda time_us: show_us(time_us) if time_us else "0",
+        "bytes": show_bytes,
+        "number": "{:,}".format,
+        "headline": headline,
+        "explain": explain,
+    }
+    packed = zlib.compress(json.dumps(page_data(page), separators=(",", ":")).encode(), 3) if page.sides else b""
+    text = environment.get_template("page.html.j2").render(
+        page=page,
+        rehearsal=rehearsal and _with_tables(rehearsal),
+        most_drops=max((drop["packets"] for side in page.sides for drop in side.measured["drops"]), default=0),
+        ticked=_ticked(page),
+        data=base64.b64encode(packed).decode(),
+        style=_asset("page.css"),
+        script="\n".join(_asset(f"{name}.js") for name in _SCRIPTS),
+    )
+    return text.encode(errors="replace").decode()  # a file's name need not be Unicode
+
+
+def _ticked(page: Page) -> list[int]:
+    """Three runs fit beside each other, unless one is so long that it would crush the others' time axis."""
+    last = len(page.sides) - 1
+    times_us = [side.measured["virtual_time_us"] for side in page.sides]
+    return [0, 1, 2] if last == 2 and max(times_us) <= 20 * min(times_us) else [0, last]
+
+
+def _with_tables(rehearsal: dict[str, Any]) -> dict[str, Any]:
+    from rocelab.report.rehearsal import METRIC_COLUMNS, difference_lines, metric_rows  # a plain run needs none of it
+
+    return rehearsal | {"columns": METRIC_COLUMNS, "rows": metric_rows(rehearsal), "lines": difference_lines(rehearsal)}
