@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from rocelab.lab.loading import LoadedLab, load
 from rocelab.lab.routing import sim_network
 from rocelab.progress import Watcher, unwatched
 from rocelab.rehearsing import record
+from rocelab.report.page.model import Page
 from rocelab.runtime.network import InMemory
 
 MAX_SEEDS = 1000
@@ -49,9 +50,10 @@ class Check:
 class Rehearsal:
     """What `rehearse` found. `data` is the content of rehearsal.json."""
 
-    def __init__(self, data: dict[str, Any], patches: record.Patches) -> None:
+    def __init__(self, data: dict[str, Any], patches: record.Patches, replay: Callable[[], Page]) -> None:
         self.data = data
         self._patches = patches
+        self._replay = replay
 
     def __repr__(self) -> str:
         return f"<Rehearsal on {self.data['lab']}: {self.verdict}>"
@@ -74,7 +76,11 @@ class Rehearsal:
         return json.dumps(self.data, indent=1) + "\n"
 
     def save(self, out: _Path) -> None:
-        """Write rehearsal.json, rehearsal.md, junit.xml and the patches into a folder, which `push` takes."""
+        """Write rehearsal.json, rehearsal.md, junit.xml, report.html and the patches into a folder, which `push` takes.
+
+        For report.html, the pair of runs that decided the verdict is played once more.
+        """
+        from rocelab.report.page.html import page_html
         from rocelab.report.rehearsal import junit, markdown
 
         folder = Path(out)
@@ -88,6 +94,8 @@ class Rehearsal:
             (folder / "rehearsal.md").write_text(markdown(self.data), encoding="utf-8")
             (folder / "junit.xml").write_text(junit(self.data), encoding="utf-8")
             (folder / record.RECORD_FILE).write_text(self.to_json(), encoding="utf-8")
+            (folder / "report.html").unlink(missing_ok=True)  # an older verdict must not outlast a Ctrl-C here
+            (folder / "report.html").write_text(page_html(self._replay(), self.data), encoding="utf-8")
 
 
 def check(
@@ -127,13 +135,13 @@ def rehearse(
         raise InputError(f"seeds: {seeds} is out of range; use 2 to {MAX_SEEDS}")
     loaded = _loaded(lab, settings)
     applied = read_change(loaded, Path(change), [switches] if isinstance(switches, str) else switches)
-    data = rehearse_change(loaded.plan, applied, Options(seeds, stress, rolling, sim), progress)
+    data, replay = rehearse_change(loaded.plan, applied, Options(seeds, stress, rolling, sim), progress)
     records, patches = {}, {}
     for name, before in loaded.plan.setup.switches.items():
         if name in applied.intended:
             configs = before.config_db, applied.intended[name], applied.after.setup.switches[name].config_db
             records[name], patches[name] = record.switch_record(before.login, *configs)
-    return Rehearsal(data | {"change": str(change), "switches": records}, patches)
+    return Rehearsal(data | {"change": str(change), "switches": records}, patches, replay)
 
 
 def _loaded(lab: Lab | _Path, settings: _Settings, fragments: Iterable[_Path] = ()) -> LoadedLab:

@@ -95,6 +95,7 @@ def rehearse(
     folder = out or Path("results", rehearsal.data["lab"], "rehearsal")
     rehearsal.save(folder)
     if not as_json:
-        console().print(f"\nWrote reports and patches to {folder} ({time.monotonic() - began_s:.1f} s)", soft_wrap=True)
+        wrote = f"{folder / 'report.html'}, and beside it the other reports and the patches"
+        console().print(f"\nWrote {wrote} ({time.monotonic() - began_s:.1f} s)", soft_wrap=True)
     if not rehearsal.passed:
         raise typer.Exit(EXIT_FAILED)

@@ -23,15 +23,20 @@ _COUNTS: dict[str, tuple[str, float | None, float]] = {
     "paused_ports": ("paused ports", 1, 0.25),
     "depth": ("spreading depth", 0.5, 0),
 }
+_WAITS = {"paused_us": "time paused", "hol_blocked_us": "HOL blocking"}
 _SYMPTOMS = ("time paused", "paused ports", "spreading depth", "HOL blocking")
 _UNKNOWN_MARGINS = 4  # an interval that reaches this far cannot rule harm out
 _EXPECTED_OF_FAULTS = {"link_down", "no_route"}
+
+Witness = tuple[str, int]
+"""The scenario and seed of the pair of runs that shows a verdict best."""
 
 
 @dataclass(frozen=True)
 class Judgement:
     verdict: str
     cause: str
+    witness: Witness
     metrics: list[Metric]
     seeds: list[int]
     differs: bool  # in any run's digest
@@ -83,9 +88,10 @@ class _Comparison:
     def saves_packets(self, metrics: list[Metric]) -> bool:
         return metrics[0].verdict == "better" or any(self.breakages(1, 0))
 
-    def verdict(self, metrics: list[Metric]) -> tuple[str, str]:
+    def verdict(self, metrics: list[Metric]) -> tuple[str, str, Witness]:
         if harm := next(self.breakages(0, 1), None):
-            return "unsafe", f"In {harm[0]}: {harm[1]} That does not happen before the change."
+            witness, what = harm
+            return "unsafe", f"In {witness[0]}: {what} That does not happen before the change.", witness
         better, worse = ([metric for metric in metrics if metric.verdict == word] for word in ("better", "worse"))
         cure = next(self.breakages(1, 0), None)
         decisive = worse
@@ -94,27 +100,34 @@ class _Comparison:
             decisive = [metric for metric in worse if metric.name in ("drops", "job time") and not ends_loss]
         if decisive:
             gain = f" It improves {', '.join(map(_phrase, better[:3]))}." if better else ""
-            return "worse", f"It takes {', '.join(map(_phrase, decisive[:4]))}.{self.why(decisive[0])}{gain}"
+            why, witness = self.why(decisive[0])
+            return "worse", f"It takes {', '.join(map(_phrase, decisive[:4]))}.{why}{gain}", witness
         for name, (old, new) in self.probes.items():
             if new.counts["drops"] > 2 * old.counts["drops"] + 10 and "headroom_full" in new.drop_reasons:
-                return "worse", f"In {name}: {new.loss} Before, it lost {old.counts['drops']:,}."
+                return "worse", f"In {name}: {new.loss} Before, it lost {old.counts['drops']:,}.", (name, self.seeds[0])
         price = f" It costs {', '.join(map(_phrase, worse[:3]))}." if worse else ""
         if cure:
-            return "better", f"It ends this, in {cure[0]}: {cure[1]}{price}"
+            return "better", f"It ends this, in {cure[0][0]}: {cure[1]}{price}", cure[0]
         vague = [m for m in metrics if m.may_reach(_UNKNOWN_MARGINS)]
         if vague := [m for m in vague if m.name not in _SYMPTOMS or len(self.seeds) < SEED_COUNTS[0]]:
             return (
                 "inconclusive",
                 f"{len(self.seeds)} seeds cannot rule out harm to {vague[0].name}; try more, with --seeds.",
+                self.typical(vague[0]),
             )
         if better:
-            return "better", f"It takes {', '.join(map(_phrase, better[:4]))}.{price}"
+            return "better", f"It takes {', '.join(map(_phrase, better[:4]))}.{price}", self.typical(better[0])
+        first = next(iter(self.everything)), self.seeds[0]
         if not any(metric.unit == "ratio" for metric in metrics):
-            return "inconclusive", "No job finishes, before or after the change, so there is nothing to compare."
-        return "no change", f"Over {len(self.seeds)} paired seeds, nothing moved by more than its margin and luck."
+            return "inconclusive", "No job finishes, before or after the change, so there is nothing to compare.", first
+        return (
+            "no change",
+            f"Over {len(self.seeds)} paired seeds, nothing moved by more than its margin and luck.",
+            first,
+        )
 
-    def breakages(self, sound: int, broken: int) -> Iterator[tuple[str, str]]:
-        """(scenario, what) for what happens on one side, on any seed, and never on the other."""
+    def breakages(self, sound: int, broken: int) -> Iterator[tuple[Witness, str]]:
+        """What happens on one side, on any seed, and never on the other."""
         for name, pairs in self.everything.items():
             sides = [[pair[side] for pair in pairs] for side in (sound, broken)]
             known = frozenset().union(*(trial.drop_reasons for trial in sides[0]))
@@ -129,26 +142,58 @@ class _Comparison:
                 for job in finishers
                 if job not in losers and 2 * sum(job in t.losers for t in sides[1]) > len(pairs)
             ]
-            for trial in sorted(sides[1], key=lambda trial: -trial.counts["drops"]):
+            for n, trial in sorted(enumerate(sides[1]), key=lambda each: -each[1].counts["drops"]):
+                witness = name, self.seeds[n]
                 if trial.deadlocks and not any(other.deadlocks for other in sides[0]):
-                    yield name, trial.pauses
+                    yield witness, trial.pauses
                 elif trial in stuck:
-                    yield name, f"{trial.ending} {trial.loss if trial.drop_reasons else trial.pauses}"
+                    yield witness, f"{trial.ending} {trial.loss if trial.drop_reasons else trial.pauses}"
                 elif is_lossless and trial.drop_reasons - known:
-                    yield name, trial.loss
+                    yield witness, trial.loss
                 elif name in self.pairs and "headroom_full" in trial.drop_reasons - known:
                     job = next((job for job in trial.losers if job not in losers), None)
-                    yield name, f"Headroom ran out{f', and {job} lost {trial.losers[job]:,} packets' if job else ''}."
+                    yield (
+                        witness,
+                        f"Headroom ran out{f', and {job} lost {trial.losers[job]:,} packets' if job else ''}.",
+                    )
                 elif name in self.pairs and (job := next((job for job in usual if job in trial.losers), None)):
-                    yield name, f"{job} lost {trial.losers[job]:,} packets."
+                    yield witness, f"{job} lost {trial.losers[job]:,} packets."
 
-    def why(self, metric: Metric) -> str:
+    def typical(self, metric: Metric) -> Witness:
+        """The scenario in which the metric moved most, on the seed of its median move."""
+        keys = {name: key for key, (name, _, _) in _COUNTS.items()} | {name: key for key, name in _WAITS.items()}
+
+        def move(scenario: str, old: Trial, new: Trial) -> float:
+            if metric.name in keys:
+                return new.counts[keys[metric.name]] - old.counts[keys[metric.name]]
+            return sum(
+                math.log(after_us / before_us)
+                for job, before_us in old.times_us.items()
+                if before_us and (after_us := new.times_us[job])
+                if metric.name in ("job time", f"time of {self.job_name(job, scenario)}")
+            )
+
+        moves = {
+            name: sorted((move(name, *pair), seed) for seed, pair in zip(self.seeds, pairs, strict=True))
+            for name, pairs in self.pairs.items()
+        }
+        name = max(moves, key=lambda name: math.copysign(1, metric.change) * sum(size for size, _ in moves[name]))
+        return name, moves[name][len(self.seeds) // 2][1]
+
+    def job_name(self, job: str, scenario: str) -> str:
+        return job if len(self.pairs) == 1 else f"{job} ({scenario})"
+
+    def why(self, metric: Metric) -> tuple[str, Witness]:
         key = "drops" if metric.name == "drops" else "paused_us"
         rises = [
-            (new.counts[key] - old.counts[key], name, new) for name, pairs in self.pairs.items() for old, new in pairs
+            (new.counts[key] - old.counts[key], name, seed, new)
+            for name, pairs in self.pairs.items()
+            for seed, (old, new) in zip(self.seeds, pairs, strict=True)
         ]
-        rise, name, trial = max(rises, key=lambda each: each[0])
-        return f" In {name}: {trial.loss if key == 'drops' else trial.pauses}" if rise > 0 else ""
+        rise, name, seed, trial = max(rises, key=lambda each: each[0])
+        if rise <= 0:
+            return "", self.typical(metric)
+        return f" In {name}: {trial.loss if key == 'drops' else trial.pauses}", (name, seed)
 
     def values(self, key: str, side: int) -> list[float]:
         by_scenario = [[pair[side].counts[key] for pair in pairs] for pairs in self.pairs.values()]
@@ -162,9 +207,9 @@ class _Comparison:
             for job in pairs[0][0].times_us:
                 times_us = [[pair[side].times_us[job] or 0.0 for pair in pairs] for side in (0, 1)]
                 if all(map(all, times_us)):
-                    jobs[job if len(self.pairs) == 1 else f"{job} ({scenario})"] = times_us
+                    jobs[self.job_name(job, scenario)] = times_us
         busy_us = sum(statistics.median(before_us) for before_us, _ in jobs.values())
-        for key, name in (("paused_us", "time paused"), ("hol_blocked_us", "HOL blocking")):
+        for key, name in _WAITS.items():
             yield counted(name, "us", self.values(key, 0), self.values(key, 1), max(WAITING_MARGIN * busy_us, 1), 0.25)
         if jobs:
             means_us = [

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from rocelab.checking.cycles import lab_cycles
@@ -24,6 +25,7 @@ from rocelab.rehearsing.margins import Metric
 from rocelab.rehearsing.record import FORMAT
 from rocelab.rehearsing.stress import Scenario, stress_suite
 from rocelab.rehearsing.trials import Trials
+from rocelab.report.page.model import Page
 from rocelab.sonic.patching import refusals
 
 VERDICTS = ("better", "no change", "inconclusive", "worse", "unsafe")
@@ -39,8 +41,10 @@ class Options:
     sim: bool
 
 
-def rehearse_change(plan: Plan, change: Change, options: Options, watcher: Watcher) -> dict[str, Any]:
-    """The content of rehearsal.json, but for the patches."""
+def rehearse_change(
+    plan: Plan, change: Change, options: Options, watcher: Watcher
+) -> tuple[dict[str, Any], Callable[[], Page]]:
+    """The content of rehearsal.json, but for the patches; and a way to record the runs that decided it."""
     before, after = State(plan.fabric, plan.setup), change.after
     changed, altered = differences(before, after), effects(before, after)
     halfway = list(_halfway(before, after)) if options.rolling and altered else []
@@ -70,15 +74,18 @@ def rehearse_change(plan: Plan, change: Change, options: Options, watcher: Watch
     findings = gathered(_only_in(found_after, found_before))
     gaps = _gaps(changed, settings, change, bool(plan.workloads) and not options.stress)
     verdict, cause = _conclude(judgement, gaps, findings)
+    replay = partial(_replay, plan, scenarios, judgement, {"before": old, "after": new})
 
     steps = []
     for applied, state in halfway:
-        step = judge(old, Trials(plan, state, network, watcher), scenarios, plan.seed, options.seeds)
+        partly = Trials(plan, state, network, watcher)
+        step = judge(old, partly, scenarios, plan.seed, options.seeds)
         passing = gathered(_only_in(found_in(state), found_before + found_after))
         step_verdict, step_cause = _conclude(step, [], passing)
         steps.append({"applied": applied, "verdict": step_verdict, "cause": step_cause})
         if step_verdict not in ACCEPTED and VERDICTS.index(step_verdict) > VERDICTS.index(verdict):
             verdict, cause = step_verdict, f"Halfway, with only {show_nodes(applied)} changed. {step_cause}"
+            replay = partial(_replay, plan, scenarios, step, {"before": old, "halfway": partly})
     return {
         "format": FORMAT,
         "lab": plan.name,
@@ -100,7 +107,17 @@ def rehearse_change(plan: Plan, change: Change, options: Options, watcher: Watch
         "nics": nic_summary(after.setup),
         "assumed": list(dict.fromkeys([*change.assumed, *before.setup.assumed, *after.setup.assumed])),
         "not_modelled": after.setup.unmodelled,
-    }
+    }, replay
+
+
+def _replay(plan: Plan, scenarios: list[Scenario], judgement: Judgement | None, states: dict[str, Trials]) -> Page:
+    if judgement is None:
+        return Page(plan.name, "No traffic was run.", plan.seed, plan.fabric, [])
+    name, seed = judgement.witness
+    scenario = next(scenario for scenario in scenarios if scenario.name == name)
+    what = f"{name} ({scenario.description})" if scenario.description else name
+    sides = [trials.replay(label, scenario, seed) for label, trials in states.items()]
+    return Page(plan.name, f"One pair of the rehearsal's runs: {what}, on seed {seed}.", seed, plan.fabric, sides)
 
 
 def _only_in(these: list[Found], those: list[Found]) -> list[Found]:

@@ -6,13 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from rocelab.analysis.explain import explain_ending, explain_loss, explain_pauses
+from rocelab.analysis.recorder import Recorder
+from rocelab.lab.experiment import side_of
 from rocelab.lab.nics import nic_settings
 from rocelab.lab.plan import Plan
 from rocelab.lab.run import Run
-from rocelab.progress import Progress
+from rocelab.progress import Progress, unwatched
 from rocelab.rehearsing.change import State
 from rocelab.rehearsing.effects import Fact, facts_of, queues_past_marking
 from rocelab.rehearsing.stress import Scenario
+from rocelab.report.page.model import Side
 from rocelab.runtime.network import InMemory
 
 
@@ -43,7 +46,7 @@ class Trials:
             self.done[scenario.name, seed] = self.run(scenario, seed)
         return self.done[scenario.name, seed]
 
-    def run(self, scenario: Scenario, seed: int) -> Trial:
+    def prepare(self, scenario: Scenario, seed: int) -> Run:
         fabric, setup = self.state.fabric, self.state.setup
         specs = {
             name: setup.nic_specs[name].model_copy(update=changes) for name, changes in scenario.nic_changes.items()
@@ -51,7 +54,18 @@ class Trials:
         nics = {name: nic_settings(spec, fabric.nodes[name].ports[0]) for name, spec in specs.items()}
         setup = replace(setup, nic_specs=setup.nic_specs | specs, nics=setup.nics | nics)
         plan = replace(self.plan, fabric=fabric, seed=seed, time_limit_ps=scenario.time_limit_ps)
-        run = Run(plan, setup, self.network, scenario.workloads)
+        return Run(plan, setup, self.network, scenario.workloads)
+
+    def replay(self, name: str, scenario: Scenario, seed: int) -> Side:
+        """A trial once more, this time recorded."""
+        run = self.prepare(scenario, seed)
+        recorder = Recorder(run.engine, run.loaded)
+        outcome = run.play(name, unwatched, scenario.faults, run.setup.down_links)
+        return side_of(name, run, scenario.faults, run.measure(outcome, scenario.faults, {}), recorder)
+
+    def run(self, scenario: Scenario, seed: int) -> Trial:
+        run = self.prepare(scenario, seed)
+        setup = run.setup
         outcome = run.play(f"{scenario.name}, seed {seed}", self.watch, scenario.faults, setup.down_links)
         if outcome == "interrupted":
             raise KeyboardInterrupt

@@ -105,7 +105,7 @@ def _rehearsed(bench: Bench, settings: Settings) -> dict[str, Any]:
     def watch(progress: Progress) -> bool:
         return bench.watcher(replace(progress, stage="rehearsing the winner", virtual_ps=None))
 
-    found = rehearse_change(bench.plan, bench.change(settings), Options(None, False, False, sim=True), watch)
+    found, _ = rehearse_change(bench.plan, bench.change(settings), Options(None, False, False, sim=True), watch)
     return {key: found[key] for key in ("verdict", "passed", "cause")}
 
 
