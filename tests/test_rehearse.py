@@ -84,6 +84,12 @@ def test_the_watchdog_is_tried_with_a_stuck_nic(rehearse):
     assert rehearse({"watchdog": "on"}, config=SMALL | {"watchdog": "off"}).verdict == "better"
 
 
+def test_the_watchdogs_drops_in_the_labs_own_storm_are_no_loss(rehearse):
+    rehearsal = rehearse({"watchdog": {"action": "drop"}}, lab="07-storm", seeds=2)
+    metrics = {metric["name"]: metric for metric in rehearsal["metrics"]}
+    assert (metrics["drops"]["after"], metrics["job time"]["verdict"]) == (0, "better")
+
+
 def test_weights_are_tried_in_both_directions(rehearse):
     assert "time of roce" in rehearse({"ets": {3: 10}}).cause
     assert "time of rival" in rehearse({"ets": {0: 10}}).cause

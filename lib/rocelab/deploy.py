@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rocelab import units
 from rocelab.errors import InputError, MachineError
@@ -17,6 +17,7 @@ from rocelab.rehearsing.record import read_record
 from rocelab.remote import pushing
 from rocelab.remote.connection import Access, read_ssh_config
 from rocelab.remote.pulling import pull_configs
+from rocelab.result import Findings
 from rocelab.runtime import ssh
 
 if TYPE_CHECKING:
@@ -27,10 +28,8 @@ MAX_JOBS = 64
 
 
 @dataclass(frozen=True)
-class Push:
+class Push(Findings):
     """How a push ended. `data` is what `rocelab push --json` prints."""
-
-    data: dict[str, Any]
 
     @property
     def outcome(self) -> str:

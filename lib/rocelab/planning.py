@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from rocelab import units
 from rocelab.api import Lab, plan_of, setting_texts
 from rocelab.errors import InputError, suggest
-from rocelab.lab.loading import load, load_fabric, load_plan
+from rocelab.lab.loading import load_fabric, load_plan, nccl_settings
 from rocelab.lab.plan import Plan
 from rocelab.progress import Watcher, unwatched
-from rocelab.result import look_up
+from rocelab.result import Findings
 from rocelab.spec.trace import COLLECTIVES
 
 MAX_VARIANTS = 64
@@ -25,16 +23,8 @@ _Settings = Mapping[str, object] | Iterable[str]
 
 
 @dataclass(frozen=True, repr=False)
-class Figures:
+class Figures(Findings):
     """What `describe` or `compare` found. `data` is what its `--json` prints; index it with a dotted path."""
-
-    data: dict[str, Any]
-
-    def __getitem__(self, path: str) -> Any:
-        return look_up(self.data, path)
-
-    def to_json(self) -> str:
-        return json.dumps(self.data, indent=1) + "\n"
 
 
 @dataclass(frozen=True)
@@ -81,9 +71,7 @@ def compare(
     }
     if clash := [text for text in common if text.partition("=")[0].strip().lower() in whole]:
         raise InputError(f"--set {clash[0]}: replaces what is being compared; leave it out")
-    # NCCL's settings belong to the job, so they stay when the config is replaced.
-    nccl = load(lab).config.get("nccl") if "config" in whole else None
-    kept = [f"config.nccl.{key}={value}" for key, value in nccl.items()] if isinstance(nccl, dict) else []
+    kept = nccl_settings(lab) if "config" in whole else []
 
     def plan_for(name: str, seed: int | None) -> Plan:
         # A variant may replace a whole section, which the other settings then change.

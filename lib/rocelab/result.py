@@ -43,14 +43,23 @@ def _replace(path: str | os.PathLike[str], text: str) -> None:
 
 
 @dataclass(frozen=True, repr=False)
-class Result:
-    """What a run measured. Index it with the paths that `expect:` takes: `result["totals.drops"]`."""
+class Findings:
+    """What a command prints with `--json`. Index it with a dotted path."""
 
     data: dict[str, Any]
-    _page: Page | None = field(default=None, compare=False)
 
     def __getitem__(self, path: str) -> Any:
         return look_up(self.data, path)
+
+    def to_json(self) -> str:
+        return json.dumps(self.data, indent=1) + "\n"
+
+
+@dataclass(frozen=True, repr=False)
+class Result(Findings):
+    """What a run measured. Index it with the paths that `expect:` takes: `result["totals.drops"]`."""
+
+    _page: Page | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         return f"<Result of {self.data['lab']}: {self.outcome}, digest {self.digest[:12]}>"
@@ -72,9 +81,6 @@ class Result:
     @property
     def summary(self) -> str:
         return str(self.data["summary"])
-
-    def to_json(self) -> str:
-        return json.dumps(self.data, indent=1) + "\n"
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """The file is replaced whole or not at all."""

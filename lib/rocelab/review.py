@@ -18,6 +18,7 @@ from rocelab.lab.routing import sim_network
 from rocelab.progress import Watcher, unwatched
 from rocelab.rehearsing import record
 from rocelab.report.page.model import Page
+from rocelab.result import Findings
 from rocelab.runtime.network import InMemory
 
 MAX_SEEDS = 1000
@@ -26,10 +27,8 @@ _Settings = Mapping[str, object] | Iterable[str]
 
 
 @dataclass(frozen=True, repr=False)
-class Check:
+class Check(Findings):
     """What `check` found. `data` is what `rocelab check --json` prints."""
-
-    data: dict[str, Any]
 
     def __repr__(self) -> str:
         return f"<Check of {self.data['lab']}: {len(self.findings)} findings>"
@@ -43,17 +42,13 @@ class Check:
     def passed(self) -> bool:
         return not self.findings
 
-    def to_json(self) -> str:
-        return json.dumps(self.data, indent=1) + "\n"
 
-
-class Rehearsal:
+@dataclass(frozen=True, repr=False)
+class Rehearsal(Findings):
     """What `rehearse` found. `data` is the content of rehearsal.json."""
 
-    def __init__(self, data: dict[str, Any], patches: record.Patches, replay: Callable[[], Page]) -> None:
-        self.data = data
-        self._patches = patches
-        self._replay = replay
+    _patches: record.Patches
+    _replay: Callable[[], Page]
 
     def __repr__(self) -> str:
         return f"<Rehearsal on {self.data['lab']}: {self.verdict}>"
@@ -71,9 +66,6 @@ class Rehearsal:
     def passed(self) -> bool:
         """Whether the verdict is better or no change."""
         return bool(self.data["passed"])
-
-    def to_json(self) -> str:
-        return json.dumps(self.data, indent=1) + "\n"
 
     def save(self, out: _Path) -> None:
         """Write rehearsal.json, rehearsal.md, junit.xml, report.html and the patches into a folder, which `push` takes.

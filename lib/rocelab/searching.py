@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import closing
@@ -15,7 +14,7 @@ from rocelab.errors import InputError, suggest
 from rocelab.extras import require
 from rocelab.lab.files import writing_to
 from rocelab.progress import Progress, Watcher, unwatched
-from rocelab.result import look_up
+from rocelab.result import Findings
 from rocelab.tuning.knobs import GROUPS, config_text, split
 
 if TYPE_CHECKING:
@@ -30,18 +29,14 @@ _SWEEP_FILES = ("sweep.json", "trials.csv", "points.csv", "sweep.html")
 
 
 @dataclass(frozen=True, repr=False)
-class Sweep:
+class Sweep(Findings):
     """What `sweep` found. `data` is the content of sweep.json; index it with a dotted path."""
 
-    data: dict[str, Any]
     folder: Path
 
     def __repr__(self) -> str:
         counts = self.data["counts"]
         return f"<Sweep of {self.data['lab']}: {counts['finished']} of {counts['trials']} trials finished>"
-
-    def __getitem__(self, path: str) -> Any:
-        return look_up(self.data, path)
 
     @property
     def points(self) -> list[dict[str, Any]]:
@@ -57,21 +52,13 @@ class Sweep:
         """Whether every trial ran, however it ended."""
         return not self.interrupted and not self.data["counts"]["failed"]
 
-    def to_json(self) -> str:
-        return json.dumps(self.data, indent=1) + "\n"
-
 
 @dataclass(frozen=True, repr=False)
-class Tuning:
+class Tuning(Findings):
     """What `tune` found. `data` is the content of tuning.json; index it with a dotted path."""
-
-    data: dict[str, Any]
 
     def __repr__(self) -> str:
         return f"<Tuning of {self.data['lab']}: {self.outcome}>"
-
-    def __getitem__(self, path: str) -> Any:
-        return look_up(self.data, path)
 
     @property
     def outcome(self) -> str:
@@ -90,9 +77,6 @@ class Tuning:
     def settings(self) -> dict[str, str]:
         """The confirmed winner, by path in a config. It is empty unless `passed`."""
         return dict(self.data["winner"]) if self.passed else {}
-
-    def to_json(self) -> str:
-        return json.dumps(self.data, indent=1) + "\n"
 
     def save(self, out: _Path) -> list[Path]:
         """Write tuning.json and a winner's change.yml, with its parts switches.yml and nics.yml. Returns the paths."""
@@ -125,11 +109,11 @@ def sweep(
     of processes, else one for each core; `scheduler` is a Dask scheduler's address. `baseline` adds slowdowns.
     If `progress` returns False, the sweep stops, and says `interrupted`.
     """
-    from rocelab.report.sweep_csv import points_csv, trials_csv
     from rocelab.sweeping.grid import checked_axes, read_grid
     from rocelab.sweeping.journal import Journal
     from rocelab.sweeping.recipe import Reader
     from rocelab.sweeping.run import run_sweep
+    from rocelab.sweeping.tables import points_csv, trials_csv
 
     _check_range("seeds", seeds, 1, MAX_SEEDS)
     common = setting_texts(settings)

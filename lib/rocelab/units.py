@@ -123,3 +123,9 @@ def show_us(time_us: float) -> str:
 
 def show_mbps(speed_mbps: int) -> str:
     return f"{speed_mbps / 1000:g}G"
+
+
+def show_value(metric_unit: str, value: float) -> str:
+    if metric_unit in ("ratio", "us"):
+        return show_us(float(f"{value:.3g}")) if value else "0"
+    return f"{value:,.0f}" if value >= 100 or value == round(value) else f"{value:.1f}"

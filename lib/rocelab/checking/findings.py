@@ -51,8 +51,3 @@ def gathered(found: Iterable[Found]) -> list[dict[str, Any]]:
         vars(what) | {"place": show_places(places), "ports": places} for what, places in by_place(found).items()
     ]
     return sorted(findings, key=lambda finding: str(finding["severity"]))
-
-
-def show_numbers(numbers: Iterable[int]) -> str:
-    """3, 4, 5, 9 as 3-5, 9."""
-    return show_nodes(map(str, sorted(numbers))) or "none"

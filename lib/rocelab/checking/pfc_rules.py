@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rocelab import units
-from rocelab.checking.findings import Mistake, show_numbers
+from rocelab.checking.findings import Mistake
 from rocelab.checking.view import ROCE_IP_HEADER_BYTES, PortView, Traffic
+from rocelab.fabric.model import show_numbers
 from rocelab.sonic.buffer_manager import LOOKUP_FILE, is_dynamic
 from rocelab.units import show_bytes
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from rocelab.analysis.limits import limit_bytes
 from rocelab.checking.findings import Mistake
 from rocelab.checking.pfc_rules import is_misclassified
-from rocelab.checking.view import PortView, Traffic, limit_bytes
+from rocelab.checking.view import PortView, Traffic
 from rocelab.sonic.documents import entries
 from rocelab.units import show_bytes
 

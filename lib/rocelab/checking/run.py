@@ -8,10 +8,11 @@ from itertools import groupby
 from typing import Any
 
 from rocelab import units
+from rocelab.analysis.limits import limit_bytes
 from rocelab.checking import pfc_rules, queue_rules
 from rocelab.checking.cycles import lab_cycles
 from rocelab.checking.findings import Found, Mistake, by_place, gathered, show_places
-from rocelab.checking.view import PortView, limit_bytes, port_views
+from rocelab.checking.view import PortView, port_views
 from rocelab.fabric.model import Fabric, show_nodes
 from rocelab.lab.plan import Plan, Setup
 from rocelab.runtime.network import InMemory

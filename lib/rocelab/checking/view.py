@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 
-from rocelab.engine.settings import AccountSettings, PortSettings, SwitchSettings
+from rocelab.engine.settings import AccountSettings, PortSettings
 from rocelab.fabric.model import Fabric, Node, Port
 from rocelab.lab.plan import Setup, SwitchSetup
 from rocelab.sonic.documents import metres, port_entries, told_cables
@@ -16,17 +15,6 @@ from rocelab.spec.nic import NicSpec
 
 ROCE_FRAMING_BYTES = 62  # Ethernet, IP, UDP, BTH, ICRC and FCS
 ROCE_IP_HEADER_BYTES = 60  # with the RETH of a message's first packet
-
-
-def limit_bytes(switch: SwitchSettings, account: AccountSettings | None, users: int = 1) -> int:
-    """What each of this many equally congested groups or queues comes to hold."""
-    if account is None:
-        return switch.buffer_bytes // users
-    shared_bytes = switch.pools[account.pool].shared_bytes
-    if account.alpha_exponent is None:
-        return account.reserved_bytes + min(account.static_limit_bytes or shared_bytes, shared_bytes // users)
-    alpha = Fraction(2) ** account.alpha_exponent
-    return account.reserved_bytes + int(shared_bytes * alpha / (1 + users * alpha))
 
 
 @dataclass(frozen=True)

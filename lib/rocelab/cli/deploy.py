@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import getpass
-import json
 import signal
 import sys
 from contextlib import suppress
@@ -101,7 +100,7 @@ def push(
         say=say,
     )
     if as_json:
-        print(json.dumps(done.data, indent=1))
+        print(done.to_json(), end="")
     else:
         console().print(done.message, style="bold" if done.passed else "bold red", soft_wrap=True)
     if not done.passed:

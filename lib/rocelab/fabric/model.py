@@ -213,3 +213,8 @@ def show_nodes(names: Iterable[str]) -> str:
         else:
             spans.append([stem, digits, digits])
     return ", ".join(stem + first + (f"-{last}" if last != first else "") for stem, first, last in spans)
+
+
+def show_numbers(numbers: Iterable[int]) -> str:
+    """3, 4, 5, 9 as 3-5, 9."""
+    return show_nodes(map(str, sorted(numbers))) or "none"

@@ -39,6 +39,11 @@ class Fault:
     def cuts(self) -> bool:
         return self.kind in _CUTS
 
+    @property
+    def sticks(self) -> bool:
+        """Whether its NICs take nothing in."""
+        return self.kind == "pause_storm" or (self.kind == "slow_receiver" and not self.amount)
+
 
 @dataclass(frozen=True)
 class Damage:

@@ -153,3 +153,9 @@ def _config_name(written: Tree) -> str:
         base = _config_name(written["extends"]) if "extends" in written else "lossless"
         return base if set(written) <= {"extends"} else f"{base}, changed"
     return Path(written).stem or "config" if isinstance(written, Text) else "config"
+
+
+def nccl_settings(lab: str | os.PathLike[str]) -> list[str]:
+    """As `--set` texts. They belong to the job, so they stay when its config is replaced."""
+    nccl = load(lab).config.get("nccl")
+    return [f"config.nccl.{key}={value}" for key, value in nccl.items()] if isinstance(nccl, dict) else []

@@ -7,10 +7,9 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from rocelab import units
-from rocelab.checking.findings import show_numbers
 from rocelab.checking.view import ROCE_IP_HEADER_BYTES, SwitchView
 from rocelab.engine.settings import PRIORITIES, AccountSettings, DcqcnSettings, PortSettings, WredSettings
-from rocelab.fabric.model import Node, Port
+from rocelab.fabric.model import Node, Port, show_numbers
 from rocelab.lab.plan import SwitchSetup
 from rocelab.rehearsing.change import State
 from rocelab.spec.nccl import NcclSpec

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from rocelab.rehearsing.margins import Metric, counted, timed
 from rocelab.rehearsing.stress import Scenario
 from rocelab.rehearsing.trials import Trial, Trials
-from rocelab.units import show_us
+from rocelab.units import show_value
 
 SEED_COUNTS = (8, 16, 32)
 TIME_MARGIN = 0.05
@@ -53,12 +53,6 @@ def judge(
         if judgement.verdict in ("unsafe", "worse") or all(metric.is_settled for metric in judgement.metrics):
             break
     return judgement
-
-
-def show_value(metric_unit: str, value: float) -> str:
-    if metric_unit in ("ratio", "us"):
-        return show_us(float(f"{value:.3g}")) if value else "0"
-    return f"{value:,.0f}" if value >= 100 or value == round(value) else f"{value:.1f}"
 
 
 def _phrase(metric: Metric) -> str:

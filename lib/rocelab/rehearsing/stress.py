@@ -8,7 +8,7 @@ from itertools import chain, zip_longest
 from typing import Any
 
 from rocelab import units
-from rocelab.checking.view import limit_bytes
+from rocelab.analysis.limits import limit_bytes
 from rocelab.engine.settings import Route
 from rocelab.fabric.model import Port
 from rocelab.fabric.routes import Routes

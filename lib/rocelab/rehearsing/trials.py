@@ -79,7 +79,9 @@ class Trials:
         self.facts[True].update(queues_past_marking(found, self.state))
         finished = [workload for workload in found["workloads"].values() if workload["completed"]]
         # Discarding a stuck NIC's traffic is the watchdog's job, and no loss to hold against it.
-        is_stuck = any(nic.receive_mbps == 0 for nic in setup.nics.values())
+        is_stuck = any(nic.receive_mbps == 0 for nic in setup.nics.values()) or any(
+            fault.sticks and fault.at_ps <= run.faulted_until_ps for fault in scenario.faults
+        )
         drops = [drop for drop in found["drops"] if not (is_stuck and drop["reason"] == "watchdog")]
         counts = {
             "drops": sum(drop["packets"] for drop in drops),

@@ -10,8 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rocelab.analysis.explain import count
-from rocelab.checking.findings import show_numbers
-from rocelab.fabric.model import show_nodes
+from rocelab.fabric.model import show_nodes, show_numbers
 from rocelab.report.terminal import heading, printable
 from rocelab.units import show_bytes, show_mbps
 

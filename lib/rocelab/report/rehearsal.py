@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.text import Text
 
 from rocelab.fabric.model import show_nodes
-from rocelab.rehearsing.judging import show_value
 from rocelab.report.check import show_findings, show_list
 from rocelab.report.terminal import heading, printable, show_table, table
+from rocelab.units import show_value
 
 Rehearsal = dict[str, Any]
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from rocelab.errors import InputError
-from rocelab.lab.loading import load
+from rocelab.lab.loading import nccl_settings
 from rocelab.progress import Progress
 from rocelab.sweeping.recipe import Parcel, Reader
 
@@ -60,9 +60,7 @@ def checked_axes(vary: Mapping[str, Iterable[object]], common: Sequence[str], se
 
 
 def read_grid(reader: Reader, axes: Axes, common: Sequence[str], seeds: int) -> Grid:
-    # As in compare: NCCL's settings belong to the job, so they stay when the config is replaced.
-    nccl = load(reader.lab).config.get("nccl") if "config" in map(str.lower, axes) else None
-    kept = [f"config.nccl.{key}={value}" for key, value in nccl.items()] if isinstance(nccl, dict) else []
+    kept = nccl_settings(reader.lab) if "config" in map(str.lower, axes) else []
     combinations = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
 
     points: list[Point] = []

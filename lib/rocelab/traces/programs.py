@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from rocelab.checking.findings import show_numbers
+from rocelab.fabric.model import show_numbers
 from rocelab.traces.model import MAX_SIZE_BYTES, Call, Group, Recording
 
 MAX_OPS = 30_000  # in the lab file, which has limits of its own

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from rocelab.checking.view import limit_bytes
+from rocelab.analysis.limits import limit_bytes
 from rocelab.fabric.model import Fabric, Port
 from rocelab.report.page.model import Side
 
