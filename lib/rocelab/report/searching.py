@@ -40,9 +40,9 @@ def point_rows(sweep: dict[str, Any], points: Iterable[dict[str, Any]]) -> tuple
             cells = [point["status"], "", *[""] * len(_TOTALS)]
         finished = f"{point['finished']}/{len(point['trials'])}"
         rows.append(
-            [*map(printable, point["settings"].values()), *cells, finished, "missed" if point["missed"] else ""]
+            [*map(printable, point["settings"].values()), *cells, finished, "yes" if point["missed"] else "-"]
         )
-    return [*map(printable, header), *_TOTALS.values(), "finished", "expect"], rows
+    return [*map(printable, header), *_TOTALS.values(), "finished", "misses expect"], rows
 
 
 def show_sweep(console: Console, sweep: dict[str, Any]) -> None:

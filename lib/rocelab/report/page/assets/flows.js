@@ -2,9 +2,10 @@
 
 const MAX_WORKLOADS = 6;
 const MAX_OTHER_LANES = 24;
+const STEADY_BYTES = 64_000;
+const STEADY_US = 20;
 
 const laneName = (lane) => `${lane.src} → ${lane.dst ?? "all its peers"}`;
-const ratesGbps = (run, bytes) => bytes.map((each, n) => (each * 8) / spanUs(run, n) / 1000);
 const lanesOf = (run, workload) => run.lanes.filter((lane) => lane.workload === workload);
 
 // From sample to sample, when it had data to send; a rate of 0 outside these is no trouble.
@@ -18,13 +19,30 @@ function activeSpans(lane) {
   return spans;
 }
 
+// Where samples are only a few packets apart, the mean of several: or the line would show packets, not the rate.
+function steadyRatesGbps(run, lane) {
+  const rates = lane.bytes.map(() => 0);
+  for (const [from, to] of activeSpans(lane)) {
+    for (let first = from, end = from; first < to; first = end) {
+      let bytes = 0;
+      let timeUs = 0;
+      do {
+        bytes += lane.bytes[end];
+        timeUs += spanUs(run, end++);
+      } while (end < to && bytes < STEADY_BYTES && timeUs + spanUs(run, end) <= STEADY_US);
+      rates.fill((bytes * 8) / timeUs / 1000, first, end);
+    }
+  }
+  return rates;
+}
+
 function drawLane(holder, view, workload, name) {
   const sides = view.runs.map((run) => {
     const lanes = lanesOf(run, workload);
     const chosen = lanes.find((lane) => laneName(lane) === name);
     const stride = Math.ceil((lanes.length - 1) / MAX_OTHER_LANES);
     const others = lanes.filter((lane) => lane !== chosen).filter((_, n) => n % stride === 0);
-    const rates = [...others, ...(chosen ? [chosen] : [])].map((lane) => ratesGbps(run, lane.bytes));
+    const rates = [...others, ...(chosen ? [chosen] : [])].map((lane) => steadyRatesGbps(run, lane));
     const cnpsPerMs = chosen ? chosen.cnps.map((cnps, n) => (1000 * cnps) / spanUs(run, n)) : [];
     return { chosen, rates, cnpsPerMs };
   });
@@ -87,7 +105,7 @@ function drawFlows(view) {
   const leftOut = most(runs.map((run) => run.lanes_left_out));
   note(
     body,
-    "Payload delivered, as the mean between two samples, which whole packets can tip over the line rate. The menus start with the flow that was blocked longest or ended last.",
+    "Payload delivered, as the mean between two samples, or over up to 20 us where they are closer. Whole packets can tip it over the line rate. The menus start with the flow that was blocked longest or ended last.",
     lanes.some((lane) => !lane.dst) ? "In a run this large, a sender's queue pairs are added up." : "Queue pairs between the same two hosts are added up.",
     runs.some((run) => byWorkload.some(([name]) => lanesOf(run, name).length > MAX_OTHER_LANES + 1)) && `At most ${MAX_OTHER_LANES} others are drawn in grey.`,
     leftOut && `${count(leftOut, "flow")} that suffered least are left out of this page.`,

@@ -4,6 +4,8 @@ const MAX_COLLECTIVES = 4;
 const MAX_RANK_ROWS = 128;
 const LEAST_STALL_US = 20; // a shorter gap may only be the way there
 
+const ratesGbps = (run, bytes) => bytes.map((each, n) => (each * 8) / spanUs(run, n) / 1000);
+
 // For each interval, whether the NIC had data outstanding throughout and none arrived.
 function stallsOf(run, lanes, bytes) {
   const waits = (sample) => lanes.some((lane) => lane.sending[sample]);
