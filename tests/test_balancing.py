@@ -207,3 +207,12 @@ def test_a_link_that_is_short_of_credits_becomes_the_root_once_the_incast_is_ove
     roots = {(root["node"], root["peer"]): root for root in result["spreading.roots"]}
     assert roots["leaf1", "host1"]["last_us"] < result["workloads.burst.time_us"] + 100
     assert roots["spine1", "leaf1"]["last_us"] > result["workloads.f.time_us"] - 100
+
+
+def test_under_credits_no_queue_is_paused_while_it_sends():
+    result = sim(incast("host3-6"), topology=CLOS, config="credits")
+    queues = [
+        q for node in result["nodes"].values() for port in node["ports"].values() for q in port["queues"].values()
+    ]
+    busiest_us = max(q["paused_us"] + (q["tx_bytes"] + 20 * q["tx_packets"]) * 8e-5 for q in queues if q["paused_us"])
+    assert 0.9 < busiest_us / result["virtual_time_us"] <= 1

@@ -1,6 +1,7 @@
 """The command line's contract: output, files and exit status."""
 
 import json
+import resource
 
 import pytest
 
@@ -87,3 +88,12 @@ def test_a_compared_config_is_the_run_of_that_config(tmp_path):
 def test_the_digest_is_the_same_on_every_machine():
     """Pinned, so that a change of the model, or of a platform's arithmetic, cannot pass unnoticed."""
     assert rocelab.run("incast", sim=True).digest[:16] == "54e6084e659d2554"
+
+
+def test_running_out_of_memory_is_an_error_and_no_crash(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (300 << 20, 300 << 20))
+
+    config = {"extends": "pfc-only", "chip": {"buffer": "64GB"}, "nic": {"mtu": 256}}
+    done = cli("run", write_lab(tmp_path, incast(size="1GB"), config=config), "--sim", cwd=tmp_path, preexec_fn=limit)
+    assert (done.returncode, done.stderr.splitlines()[-1][:20]) == (3, "error: out of memory")

@@ -4,8 +4,10 @@ import random
 
 import pytest
 
+import rocelab
 from rocelab.analysis.recorder import MAX_SAMPLES, Recorder
 from rocelab.engine._core import Engine
+from rocelab.engine.records import DeadlockRecord
 from rocelab.lab.run import Run
 from rocelab.progress import unwatched
 from rocelab.runtime.network import InMemory
@@ -72,3 +74,19 @@ def test_sampling_changes_no_result_and_ends_at_the_final_counters():
 def test_a_burst_after_a_long_silence_gets_its_share_of_the_samples():
     _, recorder = played(plan_of(config="pfc-only", workload=[INCAST[0] | {"start": "4s"}]))
     assert sum(sample.time_ps > 4e12 for sample in recorder.finish()) > MAX_SAMPLES / 2
+
+
+def test_an_exception_deep_in_the_engine_is_raised_and_not_swallowed(monkeypatch):
+    def interrupted(*_arguments, **_keywords):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(DeadlockRecord, "__init__", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        rocelab.run("08-deadlock", sim=True)
+    assert rocelab.run("incast", sim=True).passed
+
+
+def test_a_storm_is_sampled_as_it_spreads():
+    plan = rocelab.load_lab("07-storm")._plan
+    samples = [sample for sample in played(plan)[1].finish() if 10e9 <= sample.time_ps < 11e9]  # `stuck` sets off
+    assert len({sum(sample.queues[1::4]) for sample in samples}) > 8

@@ -97,3 +97,9 @@ def _verdict(path: str, condition: Condition, result: dict[str, Any]) -> dict[st
     value = actual.lower() if isinstance(actual, str) else actual
     passed = comparable and COMPARISONS[condition.comparison](value, condition.value)
     return {"path": path, "expected": str(condition), "actual": actual, "passed": passed}
+
+
+def show_actual(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if abs(value) >= 10**6 else f"{value:.6g}"
+    return "no value" if value is None else str(value).lower()

@@ -72,7 +72,8 @@ def explain_ending(measured: Measured) -> str:
         return f"{names} could not finish by the time_limit of {time}."
     if outcome == "deadlocked":
         cycle = _cycle(measured["deadlocks"][-1])
-        return f"Deadlocked at {time}: each of {cycle} waits for the next, so {names} never finished."
+        found = show_us(measured["deadlocks"][-1]["at_us"])  # the search runs when a pause is renewed
+        return f"Deadlocked by {found}: each of {cycle} waits for the next, so {names} never finished."
     if outcome == "interrupted":
         return f"Interrupted at {time}, before {names} finished."
     return f"Out of time: {names} had not finished at the time_limit of {time}."
@@ -104,9 +105,8 @@ def _faults(measured: Measured) -> list[str]:
         if fault["stuck_flows"]:
             text += f", of which {fault['stuck_flows']:,} never moved again"
         if fault["recovery_us"] is not None:
-            text += (
-                f"; {'the rest' if fault['stuck_flows'] else 'all'} had recovered {show_us(fault['recovery_us'])} later"
-            )
+            who = "the rest" if fault["stuck_flows"] else "all" if fault["stalled_flows"] > 1 else "it"
+            text += f"; {who} had recovered {show_us(fault['recovery_us'])} later"
         sentences.append(f"{text}.")
     return sentences[:3]
 
@@ -160,7 +160,7 @@ def explain_pauses(measured: Measured) -> str:
         text += f" The watchdog found {count(totals['watchdog_storms'], 'pause storm')}."
     if measured["deadlocks"] and measured["outcome"] != "deadlocked":
         first = measured["deadlocks"][0]
-        text += f" Pauses deadlocked at {show_us(first['at_us'])}: each of {_cycle(first)} waited for the next."
+        text += f" Pauses had deadlocked by {show_us(first['at_us'])}: each of {_cycle(first)} waited for the next."
     return text
 
 

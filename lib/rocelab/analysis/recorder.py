@@ -14,8 +14,9 @@ MAX_SAMPLES = 200
 MAX_OWN_LANES = 512
 _STEPS = 128  # a sample is due when the time or the work has grown by one part in this many
 _LEAST_STEP_PS = 10**6
-_LEAST_STEP_EVENTS = 256
+_LEAST_STEP_HOPS = 64
 _THINNED_AT_ONCE = 12
+_FROZEN_WEIGHT = 0.05
 _EDGE_PACE_RATIO, _EDGE_WEIGHT = 10, 6
 
 
@@ -31,7 +32,7 @@ class Lane:
 @dataclass(frozen=True)
 class Recording:
     samples: list[Snapshot]
-    events: list[int]  # the engine's work up to each sample
+    hops: list[int]  # the work, in packet-hops, up to each sample
     lanes: list[Lane]
     xoff_at_bytes: dict[int, int]  # by 8 * port + queue: what it held when it first caused an XOFF
 
@@ -42,46 +43,50 @@ class Recorder:
     def __init__(self, engine: Engine, loaded: Sequence[Loaded]) -> None:
         self.engine = engine
         self.samples: list[Snapshot] = []
-        self.events: list[int] = []
+        self.hops: list[int] = []
         flows = [(entry.workload.name, flow) for entry in loaded for flow in entry.flows]
         by_pair = len({(name, flow.source, flow.target) for name, flow in flows}) <= MAX_OWN_LANES
         numbers: dict[tuple[str, str, str | None], int] = {}
         keys = ((flow.number, (name, flow.source, flow.target if by_pair else None)) for name, flow in flows)
         engine.sample_with(self.sample, [(flow, numbers.setdefault(key, len(numbers))) for flow, key in keys])
         self.lanes = [Lane(*key) for key in numbers]
-        self.least_step_events = max(_LEAST_STEP_EVENTS, 8 * len(flows))  # since a snapshot visits each
+        self.least_step_hops = max(_LEAST_STEP_HOPS, 2 * len(flows))  # since a snapshot visits each
 
-    def sample(self, events: int, next_ps: int) -> tuple[int, int]:
+    def sample(self, hops: int, next_ps: int) -> tuple[int, int]:
         now_ps = self.engine.now_ps()
         step_ps = max(now_ps // _STEPS, _LEAST_STEP_PS)
-        self.keep(events, now_ps)
+        self.keep(hops, now_ps)
         if next_ps - now_ps > step_ps:  # both ends of a silence
-            self.keep(events, next_ps)
-        return events + max(events // _STEPS, self.least_step_events), next_ps + step_ps
+            self.keep(hops, next_ps)
+        return hops + max(hops // _STEPS, self.least_step_hops), next_ps + step_ps
 
     def finish(self) -> list[Snapshot]:
         """The samples, in order of time, the last of them at the run's end."""
-        self.keep(self.events[-1] + 1 if self.events else 0, self.engine.now_ps())
+        self.keep(self.engine.totals().packet_hops, self.engine.now_ps())
         return self.samples
 
     def recording(self, port_count: int) -> Recording:
         depths = {queue: size for queue in range(8 * port_count) if (size := self.engine.xoff_at_bytes(queue))}
-        return Recording(self.finish(), self.events, self.lanes, depths)
+        return Recording(self.finish(), self.hops, self.lanes, depths)
 
-    def keep(self, events: int, at_ps: int) -> None:
-        samples, counts = self.samples, self.events
+    def keep(self, hops: int, at_ps: int) -> None:
+        samples, counts = self.samples, self.hops
         if samples and samples[-1].time_ps == at_ps:
             del samples[-1], counts[-1]
         samples.append(self.engine.snapshot(at_ps, len(self.lanes)))
-        counts.append(events)
+        counts.append(hops)
         if len(samples) > MAX_SAMPLES:
             self.thin()
 
     def thin(self) -> None:
         """Drops the few samples that will be missed least. Where a burst begins or ends, one is missed more."""
-        samples, counts = self.samples, self.events
+        samples, counts = self.samples, self.hops
         times = [(after.time_ps - before.time_ps) / samples[-1].time_ps for before, after in pairwise(samples)]
         works = [(after - before) / (counts[-1] or 1) for before, after in pairwise(counts)]
+        for n in range(len(times)):
+            if not works[n]:  # a frozen fabric needs few samples, but for a watchdog's flush or a new pause
+                is_frozen = samples[n].queues[1::4] == samples[n + 1].queues[1::4]
+                times[n], works[n] = (times[n] * _FROZEN_WEIGHT, 0) if is_frozen else (times[n], 1 / MAX_SAMPLES)
         missed = {}
         for n in range(1, len(times)):
             slower, faster = sorted((works[n - 1] * times[n], works[n] * times[n - 1]))

@@ -1,4 +1,5 @@
 # cython: language_level=3, cdivision=True, wraparound=False, auto_pickle=False, legacy_implicit_noexcept=True
+# cython: unraisable_tracebacks=False
 # One compile unit, so that the C++ compiler can inline across the modules.
 from rocelab.engine.core.native cimport *
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -197,12 +198,14 @@ class _Comparison:
         for key, (name, floor, share) in _COUNTS.items():
             yield counted(name, "count", self.values(key, 0), self.values(key, 1), floor, share)
         jobs = {}  # those that always finish
+        busy_us = 0.0  # without the waits for timeouts, one of which would dwarf any pause
         for scenario, pairs in self.pairs.items():
             for job in pairs[0][0].times_us:
                 times_us = [[pair[side].times_us[job] or 0.0 for pair in pairs] for side in (0, 1)]
                 if all(map(all, times_us)):
                     jobs[self.job_name(job, scenario)] = times_us
-        busy_us = sum(statistics.median(before_us) for before_us, _ in jobs.values())
+                    waits_us = [old.timeouts_us.get(job, 0) for old, _ in pairs]
+                    busy_us += max(statistics.median(map(operator.sub, times_us[0], waits_us)), 0)
         for key, name in _WAITS.items():
             yield counted(name, "us", self.values(key, 0), self.values(key, 1), max(WAITING_MARGIN * busy_us, 1), 0.25)
         if jobs:

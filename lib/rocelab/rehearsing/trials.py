@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from rocelab.analysis.explain import explain_ending, explain_loss, explain_pauses
 from rocelab.analysis.recorder import Recorder
@@ -30,6 +30,7 @@ class Trial:
     ending: str
     loss: str
     pauses: str
+    timeouts_us: dict[str, float] = field(default_factory=dict)  # by workload, its worst flow's wait for them
 
 
 class Trials:
@@ -101,4 +102,5 @@ class Trials:
             explain_ending(found),
             explain_loss(found),
             explain_pauses(found),
+            {name: workload["timeout_wait_us"] for name, workload in found["workloads"].items()},
         )

@@ -23,7 +23,8 @@ def headline(sweep: dict[str, Any]) -> str:
     kinds = ("finished", "unfinished", "failed", "not_run")
     parts = ", ".join(f"{counts[kind]:,} {kind.replace('_', ' ')}" for kind in kinds if counts[kind])
     reused = f" {counts['reused']:,} came from an earlier run." if counts["reused"] else ""
-    return f"{count(len(sweep['points']), 'point')} on {count(len(sweep['seeds']), 'seed')}, in sim: {parts}.{reused}"
+    grid = f"{count(len(sweep['points']), 'point')} on {count(len(sweep['seeds']), 'seed')}"
+    return f"{grid}, in sim. Trials: {parts}.{reused}"
 
 
 def point_rows(sweep: dict[str, Any], points: Iterable[dict[str, Any]]) -> tuple[list[str], list[list[str]]]:
@@ -39,9 +40,7 @@ def point_rows(sweep: dict[str, Any], points: Iterable[dict[str, Any]]) -> tuple
         else:
             cells = [point["status"], "", *[""] * len(_TOTALS)]
         finished = f"{point['finished']}/{len(point['trials'])}"
-        rows.append(
-            [*map(printable, point["settings"].values()), *cells, finished, "yes" if point["missed"] else "-"]
-        )
+        rows.append([*map(printable, point["settings"].values()), *cells, finished, "yes" if point["missed"] else "-"])
     return [*map(printable, header), *_TOTALS.values(), "finished", "misses expect"], rows
 
 

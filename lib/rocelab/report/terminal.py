@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
+from rocelab.analysis.expectations import show_actual
 from rocelab.analysis.explain import count, show_root
 from rocelab.fabric.model import show_nodes
 from rocelab.report.nccl_tests import sweeps
@@ -44,18 +45,14 @@ def show_result(console: Console, result: Run) -> None:
     if len(runs) > 1:
         heading(console, "side by side")
         show_table(console, _comparison(runs))
+    if result["interrupted"]:
+        console.print(Text("\nThe run was interrupted, so no expectation was checked.", "yellow"))
     if result["expectations"]:
         heading(console, "expectations")
         for entry in result["expectations"]:
             verdict = ("ok    ", "green") if entry["passed"] else ("FAILED", "bold red")
-            actual = _actual(entry["actual"])
+            actual = show_actual(entry["actual"])
             console.print(Text.assemble(verdict, f" {entry['path']}: {entry['expected']} (got {actual})"))
-
-
-def _actual(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.0f}" if abs(value) >= 10**6 else f"{value:.6g}"
-    return "no value" if value is None else str(value).lower()
 
 
 def printable(text: str) -> str:

@@ -4,6 +4,7 @@ import cython
 
 if not cython.compiled:
     from .clock import Actor
+    from .link import Port
     from .native import NEVER, Nothing, Packet, Ref, i64
     from .pfc import PriorityGroup
     from .queue import Queue
@@ -23,6 +24,7 @@ class Credits(Actor):
     priority: i64
     buffer_bytes: i64
     blocks: i64
+    sending_until_ps: i64
 
     def __init__(self, queue: Queue, group: PriorityGroup, priority: i64, buffer_bytes: i64) -> None:
         self.queue = queue
@@ -36,20 +38,24 @@ class Credits(Actor):
         packet.credits = cython.cast(Ref, self)
         self.blocks -= (packet.length_bytes + BLOCK_BYTES - 1) // BLOCK_BYTES
         if self.blocks < FULL_FRAME_BLOCKS:
-            self.queue.port.paused_mask |= 1 << self.queue.index
-            self.review()
+            port: Port = self.queue.port
+            port.paused_mask |= 1 << self.queue.index
+            # It loses time only once this frame is out, and the credits may be back by then.
+            frame_ps: i64 = port.time_ps(packet.length_bytes + port.gap_bytes)
+            self.sending_until_ps = port.clock.now_ps + frame_ps
+            port.clock.schedule(frame_ps, self, 0, cython.NULL)
 
     @cython.cfunc
     def review(self) -> Nothing:
         """A stop counts as a pause when the far end holds the credits, and not when they are merely on the cable."""
-        if self.blocks >= FULL_FRAME_BLOCKS or self.queue.paused:
+        now_ps: i64 = self.queue.port.clock.now_ps
+        if self.blocks >= FULL_FRAME_BLOCKS or self.queue.paused or now_ps < self.sending_until_ps:
             return
         if 2 * self.group.account.used_bytes < self.buffer_bytes:
             if self.queue.paused_since_empty and not self.queue.port.is_nic:  # its own link limits it now: it is a root
                 self.queue.paused_since_empty = False
                 self.queue.waiting.clear()
             return
-        now_ps: i64 = self.queue.port.clock.now_ps
         cause: Branch = self.queue.port.engine.spreading.blame(self.group, self.priority)
         cause.frames += 1
         self.queue.pause(NEVER - now_ps, cause)
@@ -58,7 +64,10 @@ class Credits(Actor):
 
     @cython.cfunc
     def fire(self, code: i64, packet: Packet) -> Nothing:
-        """So many blocks have come back."""
+        """So many blocks have come back; or, with none, the last frame that they paid for is out."""
+        if not code:
+            self.review()
+            return
         was_short = self.blocks < FULL_FRAME_BLOCKS
         self.blocks += code
         if was_short and self.blocks >= FULL_FRAME_BLOCKS:

@@ -54,6 +54,7 @@ if not cython.compiled:
         Refs,
         flag,
         i64,
+        raise_kept_error,
         u64,
     )
     from .nic import Nic
@@ -98,9 +99,8 @@ class Engine:
     outbox: list[tuple[int, int, bytes]]
     halted: flag
     fabric_mbps: i64
-    events: i64
     sampler: Sampler
-    sample_at_events: i64
+    sample_at_hops: i64
     sample_at_ps: i64
 
     def __init__(self, sizes: FrameSizes = FrameSizes()) -> None:  # noqa: B008 (it is frozen)
@@ -114,7 +114,7 @@ class Engine:
         self.ports = []
         self.flows = []
         self.outbox = []
-        self.sample_at_events = self.sample_at_ps = NEVER
+        self.sample_at_hops = self.sample_at_ps = NEVER
 
     @cython.cfunc
     def queue(self, number: i64) -> Queue:
@@ -317,6 +317,7 @@ class Engine:
         calendar: Calendar = clock.calendar
         is_large: flag = len(self.ports) >= LARGE_FROM_PORTS
         event: Event
+        raise_kept_error()
         while through_idle or self.has_work():
             if max_events == 0:
                 return "budget"
@@ -324,9 +325,8 @@ class Engine:
                 clock.now_ps = max(clock.now_ps, until_ps)
                 return "time"
             max_events -= 1
-            if self.events >= self.sample_at_events or event.time_ps >= self.sample_at_ps:
-                self.sample_at_events, self.sample_at_ps = self.sampler(self.events, event.time_ps)
-            self.events += 1
+            if self.ledger.packet_hops >= self.sample_at_hops or event.time_ps >= self.sample_at_ps:
+                self.sample_at_hops, self.sample_at_ps = self.sampler(self.ledger.packet_hops, event.time_ps)
             clock.now_ps = event.time_ps
             look_ahead(calendar, self.flow_refs.data(), is_large)
             if event.code == ARRIVE:
@@ -335,18 +335,12 @@ class Engine:
                 cython.cast(Port, event.actor).wake()
             else:
                 cython.cast(Actor, event.actor).fire(event.code, event.packet)
-                if self.deadlocks.final and not through_idle:
-                    return "deadlocked"
+            raise_kept_error()
+            if self.deadlocks.final and not through_idle:
+                return "deadlocked"
             if self.halted:
-                self.raise_wire_error()
                 return "link"
         return "settled"
-
-    @cython.cfunc
-    def raise_wire_error(self) -> None:
-        if self.wire is not None and (error := self.wire.error) is not None:
-            self.wire.error = None
-            raise error
 
     @cython.cfunc
     @cython.inline

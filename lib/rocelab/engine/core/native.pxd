@@ -43,6 +43,30 @@ cdef extern from *:
     int trailing_zeros "__builtin_ctzll"(u64)
     int leading_zeros "__builtin_clzll"(u64)
 
+cdef extern from *:
+    """
+    // Cython would print an exception that a C function cannot pass on, and carry on to a wrong result.
+    // So it is kept for `advance` to raise. Without memory not even the present event can be finished.
+    static PyObject *rocelab_error_type, *rocelab_error, *rocelab_traceback;
+    static void rocelab_keep_error() {
+        if (PyErr_ExceptionMatches(PyExc_MemoryError)) {
+            fputs("error: out of memory; use a smaller fabric or workload", stderr);
+            fputc(10, stderr);
+            _Exit(3);
+        }
+        if (rocelab_error_type) PyErr_Clear();
+        else PyErr_Fetch(&rocelab_error_type, &rocelab_error, &rocelab_traceback);
+    }
+    static inline int rocelab_raise_kept_error() {
+        if (!rocelab_error_type) return 0;
+        PyErr_Restore(rocelab_error_type, rocelab_error, rocelab_traceback);
+        rocelab_error_type = NULL;
+        return -1;
+    }
+    #define PyErr_WriteUnraisable(where) rocelab_keep_error()
+    """
+    int raise_kept_error "rocelab_raise_kept_error"() except -1
+
 cdef extern from "<sys/mman.h>":
     """
     #include <sys/mman.h>

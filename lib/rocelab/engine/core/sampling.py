@@ -15,7 +15,7 @@ if not cython.compiled:
     from .queue_pair import QueuePair
 
 Sampler = Callable[[int, int], tuple[int, int]]
-"""(events so far, time of the next) -> the count of events and the time, at either of which it is due again."""
+"""(packet-hops so far, time of the next event) -> the hops and the time, at either of which it is due again."""
 
 
 @cython.cfunc

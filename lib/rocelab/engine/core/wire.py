@@ -52,7 +52,6 @@ class Wire:
     sockets: list[Socket]  # two for each port: IPv4, then PFC; none in memory
     settle: Settle
     taps: list[Tap]
-    error: BaseException | None
     inbox: Buffer
     sender: Buffer
 
@@ -72,16 +71,11 @@ class Wire:
     @cython.cfunc
     def cross(self, port: Port, packet: Packet) -> flag:
         """Send from `port`. Returns whether the far end got a usable frame, which `packet` then is."""
-        try:
-            stamp(packet, port)
-            if self.sockets and not self.carry(port, packet):
-                return False
-            for tap in self.taps:
-                tap(port.peer.number, port.clock.now_ps, bytes_of(packet))
-        except BaseException as error:  # the callers cannot pass it on, so `advance` raises it
-            self.error = error
-            port.engine.halted = True
+        stamp(packet, port)
+        if self.sockets and not self.carry(port, packet):
             return False
+        for tap in self.taps:
+            tap(port.peer.number, port.clock.now_ps, bytes_of(packet))
         return True
 
     @cython.cfunc

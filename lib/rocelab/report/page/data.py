@@ -55,7 +55,7 @@ def _run(fabric: Fabric, side: Side, side_count: int) -> dict[str, Any]:
             for each in measured["deadlocks"]
         ],
         "faults": [
-            {key: fault[key] for key in ("kind", "at_us", "until_us")} | {"links": links}
+            {key: fault[key] for key in ("kind", "at_us", "until_us", "stalled_flows")} | {"links": links}
             for fault, links in zip(measured["faults"], side.fault_links, strict=True)
             if fault["happened"]
         ],

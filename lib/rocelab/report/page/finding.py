@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from rocelab.analysis.explain import Measured, count, explain_ending, headline_words
+from rocelab.fabric.model import Fabric, Port
 from rocelab.units import show_bytes, show_us
 
 VICTIM_SHARE = 0.01  # of a flow's time
@@ -20,16 +21,16 @@ def blocked_share(measured: Measured, sufferer: dict[str, Any], time_us: float |
     )
 
 
-def headline(measured: Measured) -> str:
+def headline(fabric: Fabric, measured: Measured) -> str:
     if measured["deadlocks"]:
         first, last = measured["deadlocks"][0], measured["deadlocks"][-1]
         if measured["outcome"] == "deadlocked":
             return f"Deadlock: {len(last['cycle'])} paused queues wait for each other, and nothing will free them."
-        text = f"{len(first['cycle'])} paused queues deadlocked at {show_us(first['at_us'])}."
+        text = f"{len(first['cycle'])} paused queues had deadlocked by {show_us(first['at_us'])}."
         if storms := measured["totals"]["watchdog_storms"]:
             text += f" The watchdog found {count(storms, 'storm')}."
         return f"{text} {_ending(measured)}"
-    cause = _fault(measured) or _loss(measured) or _victim(measured) or _pauses(measured) or _calm(measured)
+    cause = _fault(measured) or _loss(measured) or _victim(measured) or _pauses(measured) or _calm(fabric, measured)
     return cause if measured["outcome"] == "finished" else f"{_ending(measured)} {cause}"
 
 
@@ -97,7 +98,28 @@ def _pauses(measured: Measured) -> str:
     )
 
 
-def _calm(measured: Measured) -> str:
+def _bottleneck(fabric: Fabric, measured: Measured) -> str:
+    """A link between switches that is busier than any host's, for most of the run."""
+
+    def busy_us(port: Port) -> float:
+        queues = measured["nodes"][port.node]["ports"][port.name]["queues"].values()
+        return float(sum(8 * queue["tx_bytes"] for queue in queues) / port.speed_mbps)
+
+    def is_inner(port: Port) -> bool:
+        return "host" not in (fabric.nodes[port.node].role, fabric.nodes[fabric.peer(port).node].role)
+
+    port = max(filter(is_inner, fabric.ports), key=busy_us, default=None)
+    edge_us = max(busy_us(each) for each in fabric.ports if not is_inner(each))
+    if port is None or busy_us(port) <= max(_LEADING_SLOWDOWN * edge_us, measured["virtual_time_us"] / 2):
+        return ""
+    shares = [time_us / measured["virtual_time_us"] for time_us in (busy_us(port), edge_us)]
+    return (
+        f"Nothing was lost or paused, but {port.node}'s port to {fabric.peer(port).node} was busy for {shares[0]:.0%} "
+        f"of the run, and no host's link for more than {shares[1]:.0%}."
+    )
+
+
+def _calm(fabric: Fabric, measured: Measured) -> str:
     peaks = (
         (queue["peak_bytes"], name, port["peer"])
         for name, node in measured["nodes"].items()
@@ -114,6 +136,8 @@ def _calm(measured: Measured) -> str:
     for name, entry in measured["workloads"].items():
         if entry.get("network_is_limit"):
             return f"Nothing was lost or paused, but the network costs “{name}” {entry['network_share']:.0%} of a step."
+    if bottleneck := _bottleneck(fabric, measured):
+        return bottleneck
     if not peak_bytes:
         return text
     if peak_bytes < _SHALLOW_BYTES and not measured["totals"]["ecn_marks"]:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import base64
 import json
 import zlib
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
 import jinja2
 
+from rocelab.analysis.expectations import show_actual
 from rocelab.analysis.explain import explain
 from rocelab.bulk import in_bulk
 from rocelab.report.page.data import page_data
@@ -39,7 +41,8 @@ def page_html(page: Page, rehearsal: dict[str, Any] | None = None) -> str:
         "us": lambda time_us: show_us(time_us) if time_us else "0",
         "bytes": show_bytes,
         "number": "{:,}".format,
-        "headline": headline,
+        "headline": partial(headline, page.fabric),
+        "actual": show_actual,
         "explain": explain,
     }
     packed = zlib.compress(json.dumps(page_data(page), separators=(",", ":")).encode(), 3) if page.sides else b""

@@ -7,8 +7,8 @@ from itertools import accumulate, groupby, pairwise
 from rocelab.analysis.places import microseconds
 from rocelab.analysis.recorder import Recording
 
-_BUSIEST_SHARE = 0.1  # of the work sets the full pace; in a long freeze, most work is refreshing pauses
-_STRAY_SHARE = 0.002  # of the work: timers that fire in a silence do not end it
+_BUSIEST_SHARE = 0.1  # of the work sets the full pace
+_STRAY_SHARE = 0.002  # of the work: a few resent packets do not end a silence
 # A share of the full pace, and of one NIC's speed. An interval that stays below both is silent.
 _SILENT = 0.02, 0.05
 _NEXT_TO_SILENCE = 0.15, 0.5  # there, a slow interval is mostly that silence
@@ -18,12 +18,12 @@ def busy_spans_us(recording: Recording, nic_mbps: int) -> list[tuple[float, floa
     """One full link counts as busy, however large the fabric that waits for it."""
     times_us = [microseconds(sample.time_ps) for sample in recording.samples]
     spans_us = [microseconds(after.time_ps - before.time_ps) for before, after in pairwise(recording.samples)]
-    work = [after - before for before, after in pairwise(recording.events)]
+    work = [after - before for before, after in pairwise(recording.hops)]
     sizes_bytes = [after - before for before, after in pairwise(sum(s.lanes[::3]) for s in recording.samples)]
-    paces = [events / span_us for events, span_us in zip(work, spans_us, strict=True)]
+    paces = [hops / span_us for hops, span_us in zip(work, spans_us, strict=True)]
     total, order = sum(work), sorted(range(len(work)), key=paces.__getitem__, reverse=True)
     done = zip(order, accumulate(work[n] for n in order), strict=True)
-    full = next((paces[n] for n, events in done if events >= _BUSIEST_SHARE * total), 0)
+    full = next((paces[n] for n, hops in done if hops >= _BUSIEST_SHARE * total), 0)
 
     def is_below(n: int, shares: tuple[float, float]) -> bool:
         return paces[n] <= shares[0] * full and 8 * sizes_bytes[n] / spans_us[n] < shares[1] * nic_mbps

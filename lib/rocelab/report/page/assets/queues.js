@@ -36,7 +36,9 @@ function drawLevels(chart, levels, y, limitBytes) {
 
 function drawQueue(holder, view, position) {
   const levelsBytes = view.runs.flatMap((run) => levelsOf(run, run.queues[position]).map((level) => level.bytes));
-  const neededBytes = most(view.runs.flatMap(({ queues }) => [queues[position].peak_bytes, queues[position].kmin_bytes ?? 0]));
+  const peakBytes = most(view.runs.map(({ queues }) => queues[position].peak_bytes));
+  const kminsBytes = view.runs.map(({ queues }) => queues[position].kmin_bytes ?? 0);
+  const neededBytes = most([peakBytes, ...kminsBytes.filter((bytes) => bytes <= Math.max(peakBytes, LEAST_FULL_BYTES))]);
   // A level far above the traffic would flatten the curve, so it is only named.
   const limitBytes = 1.06 * most(levelsBytes.filter((bytes) => bytes <= 4 * neededBytes)) || 1000;
   for (const [cell, run] of cellsFor(holder, view)) {
