@@ -35,7 +35,7 @@ test: install
 
 # The engine's own tests, on a build with bounds checks and sanitizers.
 test-checked: .venv/.engine
-	rm -rf build/checked && mkdir -p build/checked && cp -RL lib/rocelab build/checked/
+	rm -rf build/checked && mkdir -p build/checked && tar -ch --exclude=__pycache__ -C lib rocelab | tar -x -C build/checked
 	ROCELAB_CHECKED=1 .venv/bin/python setup.py -q build_ext --force --build-lib build/checked --build-temp build/checked/temp
 	PYTHONPATH=$(CURDIR)/build/checked PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
