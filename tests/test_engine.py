@@ -90,3 +90,5 @@ def test_a_storm_is_sampled_as_it_spreads():
     plan = rocelab.load_lab("07-storm")._plan
     samples = [sample for sample in played(plan)[1].finish() if 10e9 <= sample.time_ps < 11e9]  # `stuck` sets off
     assert len({sum(sample.queues[1::4]) for sample in samples}) > 8
+    depths_bytes = [depth for sample in samples if (depth := sum(sample.queues[1::4]))]
+    assert depths_bytes[0] < max(depths_bytes) / 16  # the rise after the silence is caught at its foot
