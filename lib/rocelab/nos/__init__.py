@@ -1,0 +1,1 @@
+"""Switch operating systems: their files, tables and commands."""

@@ -1,0 +1,1 @@
+"""FRR's config language, which several switch operating systems route by."""
