@@ -15,7 +15,7 @@ from rocelab.lab.plan import Origin, SwitchSetup
 from rocelab.rendering.config_db import config_db, routing_tables
 from rocelab.rendering.text import frr_commands, frr_conf
 from rocelab.sonic.buffer_manager import Lookup, managed
-from rocelab.sonic.chips import Chip
+from rocelab.sonic.chips import CHIPS, Chip, identify
 from rocelab.sonic.documents import Document, metadata
 from rocelab.sonic.edits import EDITING_KEYS, edited
 from rocelab.sonic.qos_tables import chip_of
@@ -65,12 +65,12 @@ class SwitchMaker:
         key = id(spec), len(switch.ports)
         if key not in self.latest or self.latest[key][0] != qos:
             self.latest[key] = qos, read_switch(data, source, chip, switch.ports)
-        return SwitchSetup(data, chip, self.latest[key][1], "generated", source, switch.name)
+        return SwitchSetup(data, chip, self.latest[key][1], "generated", source, switch.name, None, chip.assumed)
 
     def from_files(
         self, switch: Node, spec: SwitchSpec, written: Table, files: SwitchFiles, donor: Donor | None, notes: list[str]
     ) -> SwitchSetup:
-        chip, guess = _chip(files, spec, written)
+        chip, assumed = _chip(files, spec, written)
         if files.chip and chip.routing != "minimal" and not switch.group:
             notes.append(f"chip.json's routing {chip.routing} is not modelled, since only kind: dragonfly has groups")
             chip = replace(chip, routing="minimal")
@@ -87,7 +87,7 @@ class SwitchMaker:
             notes.append(f"the config's {', '.join(keys)} is laid over the file")
             data = laid_over(setup.config_db, switch, written, spec, setup.lookup)
             setup = setup.changed_to(data, f"{setup.source}, with {written.place}", switch)
-        return replace(setup, assumed=(guess,) if guess else ())
+        return replace(setup, assumed=(*assumed, *chip.assumed))
 
     def from_rendering(
         self, switch: Node, spec: SwitchSpec, written: Table, folder: Path, notes: list[str]
@@ -122,15 +122,27 @@ def laid_over(data: Document, switch: Node, written: Table, spec: SwitchSpec, lo
 def _loaded(files: SwitchFiles, data: Document, chip: Chip, switch: Node, origin: Origin) -> SwitchSetup:
     data = managed(data, files.lookup)
     reading = read_switch(data, files.source, chip, switch.ports, files.lookup is not None)
-    return SwitchSetup(data, chip, reading, origin, files.source, files.login, files.lookup)
+    return SwitchSetup(data, chip, reading, origin, files.source, files.login, files.lookup, chip.assumed)
 
 
-def _chip(files: SwitchFiles, spec: SwitchSpec, written: Table) -> tuple[Chip, str | None]:
-    """--asic, then chip.json, then the config's asic, then what the file gives away."""
-    if "asic" in written and (files.chip is None or is_from_command_line(written["asic"])):
-        return chip_of(spec), None
-    chip, guess = files.find_chip()
-    return chip if files.chip else replace(chip, **spec.chip.model_dump(exclude_none=True)), guess
+def _chip(files: SwitchFiles, spec: SwitchSpec, written: Table) -> tuple[Chip, tuple[str, ...]]:
+    """--asic, then chip.json, then the config's asic, then what the file gives away. Also what that assumed."""
+    is_told = "asic" in written and (files.chip is None or is_from_command_line(written["asic"]))
+    if files.chip and not is_told:
+        return files.chip, ()
+    try:
+        found = identify(*(str(metadata(files.data).get(key)) for key in ("hwsku", "platform")))
+    except ValueError as error:
+        if not is_told:
+            fix = f"to let another stand in for it, give --asic or config.asic, one of {', '.join(CHIPS)}"
+            raise InputError(f"{files.source}: {error}; {fix}") from None
+        return chip_of(spec), (f"{spec.asic} stands in, since {error}",)
+    if is_told and (found is None or found[0].asic != spec.asic):  # naming a model's family keeps its own memory
+        return chip_of(spec), ()
+    if found is None:
+        chip, guess = files.find_chip()
+        found = chip, (guess,) if guess else ()
+    return replace(found[0], **spec.chip.model_dump(exclude_none=True)), found[1]
 
 
 def _rendered(written: Text, fabric: Fabric) -> dict[str, Path]:

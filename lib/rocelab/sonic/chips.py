@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from rocelab.engine.settings import FIVE_TUPLE, BalancingSettings, PoolSettings, PortSettings, SwitchSettings
+from rocelab.nos.sonic.hwskus import listing_of, model_key
 from rocelab.seeds import derive
 
 QUANTUM_BYTES = 64
@@ -25,7 +26,7 @@ _FASTEST_REACTION_QUANTA = 905
 @dataclass(frozen=True)
 class Chip:
     asic: str
-    vendor: Literal["broadcom", "mellanox"]
+    vendor: Literal["broadcom", "mellanox"]  # whose watchdog and stock profiles it has; Cisco's are nearest the latter
     cell_bytes: int
     buffer_bytes: int
     latency_ps: int = 0
@@ -43,7 +44,18 @@ class Chip:
     @property
     def slices(self) -> int:
         """The memories that a stock config's static_th counts by. The engine has one."""
-        return 2 if self.asic == "tomahawk5" else 1
+        return 2 if self.asic in ("tomahawk4", "tomahawk5") else 1
+
+    @property
+    def has_gross_pools(self) -> bool:
+        """Whether a pool's size includes the reservations and the headroom in it."""
+        return self.vendor == "broadcom" or self.asic == "g200"
+
+    @property
+    def assumed(self) -> tuple[str, ...]:
+        """What no source gives, and what is particular to the chip but not modelled."""
+        memory = _ASSUMED_MEMORIES.get((self.asic, self.buffer_bytes))
+        return (*([memory] if memory else []), *_ASSUMED_BEHAVIOUR.get(self.asic, ()))
 
     def in_cells(self, size_bytes: int) -> int:
         return -(-size_bytes // self.cell_bytes) * self.cell_bytes
@@ -62,36 +74,107 @@ CHIPS = {
     for chip in (
         Chip("trident2", "broadcom", 208, 12_766_208),
         Chip("trident3", "broadcom", 256, 32_712_448),
+        Chip("trident4", "broadcom", 318, 135_571_986),
         Chip("tomahawk", "broadcom", 208, 15_982_720),
         Chip("tomahawk2", "broadcom", 208, 43_468_672),
         Chip("tomahawk3", "broadcom", 254, 66_394_076),
+        Chip("tomahawk4", "broadcom", 254, 113_620_296),
         Chip("tomahawk5", "broadcom", 254, 164_619_432),
         Chip("spectrum", "mellanox", 96, 13_945_824),
         Chip("spectrum2", "mellanox", 144, 34_287_552),
         Chip("spectrum3", "mellanox", 144, 60_817_392),
         Chip("spectrum4", "mellanox", 192, 158_229_504),
+        Chip("spectrum5", "mellanox", 192, 136_209_408),
+        Chip("q200", "mellanox", 384, 108 << 20),
+        Chip("g200", "mellanox", 512, 256 << 20),
     )
 }
+# Smaller members of a preset's family. docs/chips.md has the source of every figure.
+_VARIANTS = {
+    "trident3-x5": CHIPS["trident3"],
+    "trident4-x9": replace(CHIPS["trident4"], buffer_bytes=84_219_120),
+    "tomahawk4-12t": replace(CHIPS["tomahawk4"], buffer_bytes=57_482_232),
+    "tomahawk5-25t": replace(CHIPS["tomahawk5"], buffer_bytes=80_424_520),
+    "q200-small": replace(CHIPS["q200"], buffer_bytes=64 << 20),
+}
+_ASSUMED_VARIANTS = {"trident3-x5": "this Trident 3 X5 has the cell of an X7, and can hand out as much of its 32 MB"}
+_ASSUMED_MEMORIES = {
+    (chip.asic, chip.buffer_bytes): text
+    for chip, text in (
+        (CHIPS["trident4"], "trident4 can hand out the same share of its 132 MB as the smaller X9 does of its 82 MB"),
+        (CHIPS["q200"], "q200 can hand out all 108 MiB of its on-chip memory"),
+        (_VARIANTS["q200-small"], "this smaller member of the q200 family has 64 MiB, and can hand out all of it"),
+        (CHIPS["g200"], "g200 has 256 MiB of memory, and can hand out all of it"),
+    )
+}
+_CISCO_WATCHDOG = "Silicon One's watchdog detects a storm as NVIDIA's does; the real one samples the pause state"
+_ASSUMED_BEHAVIOUR = {
+    "q200": (
+        "q200 is one shared memory with output queues, and its pool sizes leave out headroom; its VOQs, their "
+        "limit of about 6 MB, its stepped thresholds and any HBM are not modelled",
+        _CISCO_WATCHDOG,
+    ),
+    "g200": (
+        "g200 counts headroom in whole cells; its 32-byte headroom units and rounded thresholds are not modelled",
+        _CISCO_WATCHDOG,
+    ),
+}
 
-
-# Model numbers, as they appear in hwsku and platform.
+# Model numbers, for the hwskus and platforms of vendors' own builds. The first match counts.
+_CISCO = "(?:cisco|x86_64)_"
 _MODELS = {
-    "trident2": "s6000|7050_?qx|as5712|as6712",
+    "trident2": "s6000|7050_?qx|as5712|as5812|as6712",
+    "trident3-x5": "as5835|s52(12|24)f",
     "trident3": "7050_?[cs]x3|s52[0-9]{2}f|as7326|as7726",
+    "trident4-x9": "s5448f",
+    "trident4": "7050_?[dp]x4|z9432|as9726",
     "tomahawk": "s6100|z9100|7060_?cx|dx010|as7712",
     "tomahawk2": "z9264|7260_?cx3|as7816",
     "tomahawk3": "z9332|7060_?[dp]x4|as9716",
+    "tomahawk4": "7060_?[dp]x5|z9664",
     "tomahawk5": "7060_?x6|z9864|as9817",
     "spectrum": "sn2[0-9]{3}",
     "spectrum2": "sn3[0-9]{3}",
     "spectrum3": "sn4[0-9]{3}",
     "spectrum4": "sn5400|sn56[01]0",
+    "spectrum5": "sn5640",
+    "Spectrum-6": "sn6[0-9]{3}",
+    "q200-small": f"{_CISCO}(8102_(c64|64h)|8101_32h)",
+    "q200": f"{_CISCO}(8101|8102_28fh|88_lc0_36fh)",
+    "Silicon One G200X": f"{_CISCO}8122x",
+    "g200": f"{_CISCO}8122",
+    "Silicon One G100": f"{_CISCO}8111",
+    "Silicon One P200": f"{_CISCO}8223",
+    "Silicon One Q100": f"{_CISCO}8800_lc_48h",
 }
 
 
+def _chip_name(model: str) -> str:
+    """A preset, a variant, a chip that is not modelled, or nothing."""
+    if listing := listing_of(model):
+        return listing.chip
+    text = model_key(model)
+    if text.startswith("rocelab_") and (asic := text.removeprefix("rocelab_")) in CHIPS:
+        return asic
+    return next((name for name, known in _MODELS.items() if re.search(known, text)), "")
+
+
 def chip_of_model(model: str) -> Chip | None:
-    text = model.lower().replace("-", "_")
-    return next((CHIPS[asic] for asic, known in _MODELS.items() if re.search(f"{known}|^rocelab_{asic}$", text)), None)
+    """`model` is a hwsku or a platform."""
+    return (CHIPS | _VARIANTS).get(_chip_name(model))
+
+
+def identify(*models: str) -> tuple[Chip, tuple[str, ...]] | None:
+    """By the first of a switch's hwsku and platform that is known: its chip, and what is assumed of that model.
+
+    Raises ValueError, naming the chip, if it is one that is not modelled.
+    """
+    for model in models:
+        if name := _chip_name(model):
+            if (chip := chip_of_model(model)) is None:
+                raise ValueError(f"the chip of {model[:60]!r} is {name}, which is not modelled")
+            return chip, (_ASSUMED_VARIANTS[name],) if name in _ASSUMED_VARIANTS else ()
+    return None
 
 
 def reaction_quanta(speed_mbps: int) -> int:

@@ -31,7 +31,7 @@ def xoff_bytes(chip: Chip, pattern: TrafficPattern, speed_mbps: int, cable_m: in
         + Fraction(2 * cable_m * speed_mbps * 10**6, 8 * SIGNAL_M_PER_S)
         + _PHY_BYTES
         + QUANTUM_BYTES * reaction_quanta(speed_mbps)
-        + (Fraction(15 * speed_mbps, 1000) if chip.asic == "spectrum4" else 0)
+        + (Fraction(15 * speed_mbps, 1000) if chip.asic in ("spectrum4", "spectrum5") else 0)
     )
     waste = -(-chip.cell_bytes // 64) if chip.cell_bytes > 128 else 2
 

@@ -144,7 +144,7 @@ def _buffers(spec: SwitchSpec, ports: list[Port]) -> Tables:
             f"headroom for {len(ports)} ports takes {units.show_bytes(reserved_bytes)}, but {chip.asic} has "
             f"{units.show_bytes(chip.buffer_bytes)}; set buffer.shared_headroom, shorten cables or choose a larger asic"
         )
-    ingress_bytes = chip.buffer_bytes if chip.vendor == "broadcom" else shared_bytes
+    ingress_bytes = chip.buffer_bytes if chip.has_gross_pools else shared_bytes
     ingress = {"type": "ingress", "mode": "dynamic", "size": str(ingress_bytes)}
     return {
         "CABLE_LENGTH": {"AZURE": cables},

@@ -99,6 +99,8 @@ class Buffers:
         if not cable_m or pool is None or port.fields.get("admin_status") != "up":
             return None
         self.database.assume("the dynamic model's headroom and pools follow SONiC's formula, less its small overheads")
+        if not self.chip.asic.startswith("spectrum"):
+            self.database.assume(f"SONiC has no dynamic model for {self.chip.asic}, so Spectrum's terms stand in")
         pattern = dynamic_model.TrafficPattern(
             self.parameter("LOSSLESS_TRAFFIC_PATTERN", "mtu", 1024, 64, 9216),
             self.parameter("LOSSLESS_TRAFFIC_PATTERN", "small_packet_percentage", 100, 0, 100),
@@ -168,7 +170,7 @@ class Buffers:
         elif size_bytes > chip.buffer_bytes:
             cause = f"is more than {chip.asic}'s {chip.buffer_bytes} bytes; lower it, or correct the asic"
             pool.flaw("overcommitted", "size", cause)
-        if chip.vendor == "broadcom":  # Mellanox sizes are already net
+        if chip.has_gross_pools:
             if (taken_bytes := self.taken_bytes(pool)) > size_bytes:
                 cause = f"is less than the {units.show_bytes(taken_bytes)} reserved in it; raise it, or reserve less"
                 pool.flaw("overcommitted", "size", cause)
