@@ -12,17 +12,20 @@ from rocelab.importing.fabric import Imported
 from rocelab.lab.chip_options import check_chip, chip_remarks
 from rocelab.lab.nics import all_nic_settings
 from rocelab.lab.plan import Setup, SwitchSetup
-from rocelab.lab.switches import SwitchMaker
+from rocelab.lab.switches import Addition, SwitchMaker
+from rocelab.nos.sonic.adding_qos import has_lossless_priority
 from rocelab.spec.config import Config, SwitchSpec
 from rocelab.spec.fields import Problems, validate
 from rocelab.spec.nccl import NcclSpec
 from rocelab.spec.nic import NicSpec
 from rocelab.spec.qos import PfcSpec
-from rocelab.spec.sources import without_defaults
+from rocelab.spec.sources import defaults, resolve, without_defaults
 from rocelab.spec.tree import Table, Tree, merge, table_at, text_at
 
 _SpecT = TypeVar("_SpecT", SwitchSpec, NicSpec)
 SWITCH_KEYS = {field.alias or key for key, field in SwitchSpec.model_fields.items()}
+_ADDED_KEYS = {"chip", "dscp", "pfc", "buffer", "ecn", "ets", "watchdog"}
+_NIC_KEYS = ("nic", "hosts")
 
 
 def switch_keys(config: Table) -> list[str]:
@@ -30,24 +33,26 @@ def switch_keys(config: Table) -> list[str]:
     return [str(key) for key in config if key in SWITCH_KEYS - {"pfc"} or key == "switches"]
 
 
-def make_setup(name: str, config: Config, tree: Table, fabric: Fabric, imported: Imported) -> Setup:
-    """`config` was validated from `tree`, which the overrides are merged into."""
+def make_setup(
+    name: str, config: Config, tree: Table, fabric: Fabric, imported: Imported, kept: Mapping[str, SwitchSetup] = {}
+) -> Setup:
+    """`config` was validated from `tree`, which the overrides are merged into. The `kept` switches stay as given."""
     specs = switch_specs(tree, fabric)
-    maker = SwitchMaker(fabric, imported, tree)
+    remarks: dict[str, dict[str, None]] = {}
+    maker = SwitchMaker(fabric, imported, tree, _additions(specs, fabric, imported, remarks))
     problems = Problems()
     switches = {}
-    remarks: dict[str, dict[str, None]] = {}
     for switch in fabric.switches:
         found: list[str] = []
         with problems:
-            switches[switch.name] = maker.make(switch, *specs[switch.name], found)
+            switches[switch.name] = kept.get(switch.name) or maker.make(switch, *specs[switch.name], found)
             check_chip(fabric, switch, switches[switch.name], specs[switch.name][0], str(tree.place))
         for note in found:
             remarks.setdefault(note, {})[switch.name] = None
     problems.check()
     if len({switch.chip.flow_control for switch in switches.values()}) > 1:
         raise InputError(f"{tree.place}: config: some switches have credits and some PFC; give all the same")
-    nics, followers = nic_specs(tree, config.nccl, fabric, switches)
+    nics, followers = nic_specs(tree, config.nccl, fabric, switches, imported)
     for switch in fabric.switches:
         for note in chip_remarks(fabric, switch, switches, nics):
             remarks.setdefault(note, {})[switch.name] = None
@@ -78,28 +83,94 @@ def switch_specs(tree: Table, fabric: Fabric) -> dict[str, tuple[SwitchSpec, Tab
     return _overridden(SwitchSpec, own, tree, "switches", fabric.switches, {})
 
 
-def nic_specs(
-    tree: Table, nccl: NcclSpec, fabric: Fabric, switches: dict[str, SwitchSetup]
-) -> tuple[dict[str, NicSpec], dict[str, None]]:
-    """Also returns the hosts whose priorities were taken from a real switch's port, for want of their own."""
+def _named_configs(specs: Mapping[str, tuple[SwitchSpec, Table]], imported: Imported) -> list[tuple[Table, list[str]]]:
+    """Each config that an `add_qos` names, over the defaults, with the switches of the files that it is named for."""
+    found: dict[tuple[str, str], tuple[Table, list[str]]] = {}
+    for name, (spec, written) in specs.items():
+        if spec.add_qos:
+            value = written["add_qos"]
+            if (key := (str(value.place), spec.add_qos)) not in found:
+                named = _merged(defaults(), resolve("config", value))
+                if other := [each for each in ("add_qos", "qos_from", "config_db") if each in named]:
+                    raise InputError(
+                        f"{value.place}: add_qos: {value} has {other[0]}, or is a folder; name a config that "
+                        "says what the QoS is, such as lossless"
+                    )
+                validate(Config, named, "add_qos")
+                found[key] = named, []
+            if name in imported.files:
+                found[key][1].append(name)
+    return [each for each in found.values() if each[1]]
+
+
+def _additions(
+    specs: Mapping[str, tuple[SwitchSpec, Table]],
+    fabric: Fabric,
+    imported: Imported,
+    remarks: dict[str, dict[str, None]],
+) -> dict[str, Addition]:
+    additions = {}
+    for named, names in _named_configs(specs, imported):
+        base = table_at([item for item in defaults().items() if item[0] in SWITCH_KEYS], named.place)
+        theirs = switch_specs(named, fabric)
+        made: dict[tuple[int, int], Addition] = {}
+        for name in names:
+            chosen, written = theirs[name][1], specs[name][1]
+            if (key := (id(chosen), id(written))) not in made:
+                tree = _merged(
+                    table_at([item for item in chosen.items() if item[0] in _ADDED_KEYS], named.place), written
+                )
+                spec = validate(SwitchSpec, _merged(base, tree), "config")
+                buffer = tree.get("buffer")
+                made[key] = Addition(spec, written, not (isinstance(buffer, Table) and "shared_headroom" in buffer))
+            additions[name] = made[key]
+            used = {*_ADDED_KEYS, *_NIC_KEYS, "switches", "format", "name", "description"}
+            for idle in dict.fromkeys(each for each in (*without_defaults(named), *chosen) if each not in used):
+                note = f"add_qos takes no {idle} from {specs[name][0].add_qos}; to have it, put it beside add_qos"
+                remarks.setdefault(note, {})[name] = None
+    return additions
+
+
+def _merged(base: Table, changes: Table) -> Table:
+    tree = merge(base, changes)
+    assert isinstance(tree, Table)
+    return tree
+
+
+def _own_nics(tree: Table, nccl: NcclSpec, fabric: Fabric) -> dict[str, tuple[NicSpec, Table]]:
     own = merge(
         table_at([item for item in tree.items() if item[0] == "pfc"], tree.place),
         tree.get("nic", table_at((), tree.place)),
     )
     from_nccl = [(key, text_at(str(value), tree.place)) for key, value in nccl.nic_values.items()]
     own = merge(own, table_at(from_nccl, tree.place))
+    return _overridden(NicSpec, own, tree, "hosts", fabric.hosts, fabric.server_nics)
+
+
+def nic_specs(
+    tree: Table, nccl: NcclSpec, fabric: Fabric, switches: dict[str, SwitchSetup], imported: Imported
+) -> tuple[dict[str, NicSpec], dict[str, None]]:
+    """Also returns the hosts whose priorities were taken from a real switch's port, for want of their own."""
+    plain = _own_nics(tree, nccl, fabric)
+    added: dict[str, dict[str, tuple[NicSpec, Table]]] = {}  # by switch, the NICs as they are under its add_qos
+    for named, names in _named_configs(switch_specs(tree, fabric), imported):
+        theirs = table_at([item for item in without_defaults(named).items() if item[0] in _NIC_KEYS], named.place)
+        added |= dict.fromkeys(names, _own_nics(_merged(_merged(tree, theirs), without_defaults(tree)), nccl, fabric))
     reorders = any(switch.chip.reorders for switch in switches.values())
     specs = {}
     followers: dict[str, None] = {}
     settled: dict[int, tuple[NicSpec, NicSpec]] = {}  # by the id of the first, which is kept so that it stays unique
-    for name, (spec, written) in _overridden(NicSpec, own, tree, "hosts", fabric.hosts, fabric.server_nics).items():
+    for name in plain:
         edge = fabric.peer(fabric.nodes[name].ports[0])
-        switch = switches[edge.node]
+        switch, owner = switches[edge.node], imported.copies.get(edge.node, edge.node)
+        spec, written = added.get(owner, plain)[name]
         port = switch.reading.settings.ports[edge.index]
         if switch.origin in ("file", "tier") and port.sends_pause:
             matching = {"pfc": PfcSpec(priorities=tuple(sorted(port.sends_pause))), "dscp2prio": _priorities(port)}
             if changes := {key: value for key, value in matching.items() if key not in written}:
                 spec, followers[name] = spec.model_copy(update=changes), None
+        elif owner in added and "pfc" not in written and not has_lossless_priority(switch.config_db):
+            spec = spec.model_copy(update={"pfc": None})
         if fabric.is_dragonfly and port.class_to_dscp and spec.pfc:  # packets come in on any of the channels
             priorities = tuple(sorted({*spec.pfc.priorities, *port.sends_pause}))
             spec = spec.model_copy(update={"pfc": PfcSpec(priorities=priorities)})

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import glob
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rocelab.errors import InputError
@@ -12,6 +13,7 @@ from rocelab.importing.fabric import Imported
 from rocelab.importing.files import SwitchFiles, node_name, read_switch_files
 from rocelab.importing.tier import Donor
 from rocelab.lab.plan import Origin, SwitchSetup
+from rocelab.nos.sonic.adding_qos import has_lossless_priority, with_qos
 from rocelab.rendering.config_db import config_db, routing_tables
 from rocelab.rendering.text import frr_commands, frr_conf
 from rocelab.sonic.buffer_manager import Lookup, managed
@@ -23,14 +25,33 @@ from rocelab.sonic.read_routing import ROUTING_TABLES
 from rocelab.sonic.reader import Reading, read_switch
 from rocelab.spec.config import SwitchSpec
 from rocelab.spec.sources import is_from_command_line, path_from, paths_from
-from rocelab.spec.tree import Table, Text
+from rocelab.spec.tree import Table, Text, table_at
+
+ADDED_NOTE = "its QoS is added from the config"
+_NOT_QOS_KEYS = ("mtu", "ecmp_hash")
+_LONE_SPEED_MBPS = 100_000
+
+
+@dataclass(frozen=True)
+class Addition:
+    """The QoS that `add_qos` asks for on one switch."""
+
+    spec: SwitchSpec  # the named config's, with the lab's own keys on top
+    written: Table  # the lab's own keys
+    may_share_headroom: bool  # neither says whether to
 
 
 class SwitchMaker:
-    def __init__(self, fabric: Fabric, imported: Imported, config: Table) -> None:
+    def __init__(self, fabric: Fabric, imported: Imported, config: Table, additions: Mapping[str, Addition]) -> None:
         self.fabric = fabric
         self.imported = imported
         self.config = config
+        self.additions = {
+            name: addition
+            for name, addition in additions.items()
+            if name in imported.files and not has_lossless_priority(imported.files[name].data)
+        }
+        self.added: dict[str, tuple[SwitchSetup, tuple[str, ...]]] = {}
         written = config.get("config_db")
         self.folder = path_from(written) if isinstance(written, Text) else None
         self.rendered = _rendered(written, fabric) if isinstance(written, Text) else {}
@@ -40,19 +61,54 @@ class SwitchMaker:
     def make(self, switch: Node, spec: SwitchSpec, written: Table, notes: list[str]) -> SwitchSetup:
         """`written` is the part of `spec` that is no default."""
         name, imported = switch.name, self.imported
+        if spec.add_qos and (name in self.rendered or not (name in imported.files or name in imported.copies)):
+            notes.append("add_qos has no effect, since it is for switches that run their own files")
         if name in self.rendered:
             return self.from_rendering(switch, spec, written, self.rendered[name], notes)
         notes += [f"has no config_db.json in {self.folder}, so it runs as the lab gives it"] if self.folder else []
         if name in imported.files:
             notes += ["qos_from has no effect, since it has a file of its own"] if spec.qos_from else []
+            if name in self.additions:
+                setup, found = self.with_added_qos(name)
+                notes += found
+                return setup
+            notes += ["has a lossless priority already, so add_qos leaves its QoS as it is"] if spec.add_qos else []
             return self.from_files(switch, spec, written, imported.files[name], None, notes)
         if not spec.qos_from and name not in imported.copies:
             return self.generated(switch, spec)
         key = tuple(paths_from(written["qos_from"])) if spec.qos_from else imported.copies[name]
+        if isinstance(key, str) and key in self.additions:
+            # The neighbour's tables have its keys in them already.
+            setup, applied = self.with_added_qos(key)[0], self.additions[key].written
+            files = replace(imported.files[key], data=setup.config_db, chip=setup.chip)
+            written = table_at([item for item in written.items() if item[1] != applied.get(item[0])], written.place)
+            if key not in self.donors:
+                self.donors[key] = files, Donor(files, usual_speed_mbps(switch))
+        elif spec.add_qos and isinstance(key, str) and not has_lossless_priority(imported.files[key].data):
+            notes.append(f"add_qos has no effect, since it copies {key}; give the key to that switch")
         if key not in self.donors:
             files = imported.files[key] if isinstance(key, str) else read_switch_files(key)
-            self.donors[key] = files, Donor(files, switch.ports[0].speed_mbps)
+            self.donors[key] = files, Donor(files, usual_speed_mbps(switch))
         return self.from_files(switch, spec, written, *self.donors[key], notes)
+
+    def with_added_qos(self, name: str) -> tuple[SwitchSetup, tuple[str, ...]]:
+        """With its notes."""
+        if name not in self.added:
+            switch, files, addition = self.fabric.nodes[name], self.imported.files[name], self.additions[name]
+            spec, written = addition.spec, addition.written
+            chip, assumed = _chip(files, spec, written)
+            others = table_at([item for item in written.items() if item[0] in _NOT_QOS_KEYS], written.place)
+            data = laid_over(files.data, switch, others, spec, None) if others else files.data
+            delays_ps = {port.name: port.delay_ps for port in switch.ports}
+            try:
+                added = with_qos(data, spec, chip, delays_ps, addition.may_share_headroom)
+            except ValueError as error:
+                raise InputError(f"{written['add_qos'].place}: add_qos: on {files.source}, {error}") from None
+            notes = [f"{ADDED_NOTE} {spec.add_qos}", *added.notes]
+            notes += [f"the config's {', '.join(others)} is laid over the file"] if others else []
+            setup = _loaded(files, added.data, _routable(chip, files, switch, notes), switch, "file")
+            self.added[name] = replace(setup, assumed=(*assumed, *chip.assumed, *added.assumed)), tuple(notes)
+        return self.added[name]
 
     def generated(self, switch: Node, spec: SwitchSpec) -> SwitchSetup:
         try:
@@ -71,9 +127,7 @@ class SwitchMaker:
         self, switch: Node, spec: SwitchSpec, written: Table, files: SwitchFiles, donor: Donor | None, notes: list[str]
     ) -> SwitchSetup:
         chip, assumed = _chip(files, spec, written)
-        if files.chip and chip.routing != "minimal" and not switch.group:
-            notes.append(f"chip.json's routing {chip.routing} is not modelled, since only kind: dragonfly has groups")
-            chip = replace(chip, routing="minimal")
+        chip = _routable(chip, files, switch, notes)
         if donor is None:
             setup = _loaded(files, files.data, chip, switch, "file")
         else:
@@ -110,6 +164,18 @@ class SwitchMaker:
         idle = [key for key in written if key not in ("pfc", "asic") and is_from_command_line(written[key])]
         notes += [f"--set config.{key} has no effect here, since config_db.json decides" for key in idle]
         return setup
+
+
+def usual_speed_mbps(switch: Node) -> int:
+    """For the ports that a file gives no speed."""
+    return next((port.speed_mbps for port in switch.ports), _LONE_SPEED_MBPS)
+
+
+def _routable(chip: Chip, files: SwitchFiles, switch: Node, notes: list[str]) -> Chip:
+    if files.chip and chip.routing != "minimal" and not switch.group:
+        notes.append(f"chip.json's routing {chip.routing} is not modelled, since only kind: dragonfly has groups")
+        return replace(chip, routing="minimal")
+    return chip
 
 
 def laid_over(data: Document, switch: Node, written: Table, spec: SwitchSpec, lookup: Lookup | None) -> Document:

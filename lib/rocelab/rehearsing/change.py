@@ -17,7 +17,8 @@ from rocelab.lab.loading import LoadedLab, make_fabric
 from rocelab.lab.nics import nic_settings
 from rocelab.lab.plan import Setup
 from rocelab.lab.setups import SWITCH_KEYS, make_setup, nic_specs, switch_specs
-from rocelab.lab.switches import laid_over
+from rocelab.lab.switches import ADDED_NOTE, laid_over, usual_speed_mbps
+from rocelab.nos.sonic.adding_qos import has_lossless_priority
 from rocelab.rendering.text import frr_commands, frr_conf
 from rocelab.sonic import documents
 from rocelab.sonic.buffer_manager import managed
@@ -42,6 +43,8 @@ class Change:
     intended: dict[str, Document] = field(default_factory=dict)  # by switch; without what SONiC then adds itself
     unmodelled: list[str] = field(default_factory=list)  # outside the config_db
     assumed: list[str] = field(default_factory=list)
+    given_qos: set[str] = field(default_factory=set)  # the switches that get a whole set, and their stand-ins
+    notes: list[str] = field(default_factory=list)
 
 
 def read_change(lab: LoadedLab, path: Path, switches: Iterable[str]) -> Change:
@@ -138,7 +141,7 @@ class _Applier:
             files = read_switch_files([self.path])
             for node in map(self.fabric.nodes.__getitem__, tier):
                 before = self.before.switches[node.name]
-                laid = Donor(files, node.ports[0].speed_mbps).config_db(self.fabric, node, before.chip.asic)
+                laid = Donor(files, usual_speed_mbps(node)).config_db(self.fabric, node, before.chip.asic)
                 spec, written = switch_specs(self.lab.config, self.fabric)[node.name]
                 self.set(node.name, laid_over(managed(laid, before.lookup), node, written, spec, before.lookup))
         else:
@@ -148,7 +151,7 @@ class _Applier:
 
     def replace_whole(self, name: str, data: Document) -> None:
         before = self.before.switches[name]
-        speed_mbps = self.fabric.nodes[name].ports[0].speed_mbps
+        speed_mbps = usual_speed_mbps(self.fabric.nodes[name])
         self.set(name, managed(documents.with_ports(documents.migrated(data), speed_mbps)[0], before.lookup))
 
     def from_folder(self) -> None:
@@ -194,35 +197,74 @@ class _Applier:
         if "extends" in written:
             hardware = table_at([item for item in lab.config.items() if item[0] in ("asic", "chip")], written.place)
             tree = self.merged(self.merged(self.merged(defaults(), changes), hardware), without_defaults(changes))
+            if "add_qos" not in tree and "config_db" not in changes and any(map(self.lacks_qos, self.chosen)):
+                # All that it sets is on top of the defaults, so that is the set for the files that have none.
+                adding = table_at(
+                    [("add_qos", text_at(str(shipped("configs")["lossless"]), written.place))], tree.place
+                )
+                tree = self.merged(tree, adding)
         config = validate(Config, tree, "config")
         if FrameSizes(**config.frames.model_dump()) != self.before.frames:
             raise InputError(f"{written.place}: frames: no change to a fabric can alter those; put them in the lab")
         self.nccl, self.convergence_ps = config.nccl, config.convergence_ps
         # `pfc` reaches the NICs only when it is for the whole fabric.
         nic_tree = self.merged(tree, table_at([("pfc", lab.config["pfc"])], tree.place)) if self.is_for_some else tree
-        if changes.keys() & {*SWITCH_KEYS, "switches", "config_db"}:
+        if changes.keys() & {*SWITCH_KEYS, "switches", "config_db"} or ("extends" in written and "add_qos" in tree):
             self.remake_switches(config, tree, changes, written)
         # NICs follow the chips' balancing, but keep the priorities that they have from the switches as they were.
         ends = {name: replace(old, chip=self.switches[name].chip) for name, old in self.before.switches.items()}
-        self.nic_specs = nic_specs(nic_tree, config.nccl, self.fabric, ends)[0]
+        if not self.is_for_some:  # a switch that had no priorities gives them its new ones
+            self.follow_with_supplied()
+            ends |= {name: self.switches[name] for name in self.change.given_qos}
+        self.nic_specs = nic_specs(nic_tree, config.nccl, self.fabric, ends, lab.imported)[0]
+
+    def lacks_qos(self, name: str) -> bool:
+        """Whether it runs a file of its own that has no lossless priority."""
+        files = self.lab.imported.files.get(name)
+        return (
+            files is not None and self.before.switches[name].origin == "file" and not has_lossless_priority(files.data)
+        )
 
     def remake_switches(self, config: Config, tree: Table, changes: Table, written: Table) -> None:
         lab, stands_alone = self.lab, "extends" in written
-        remade = make_setup("", config, tree, self.fabric, lab.imported).switches
         specs, asked = switch_specs(tree, self.fabric), switch_specs(self.merged(defaults(), changes), self.fabric)
-        for name in self.chosen:
+        had = switch_specs(lab.config, self.fabric)
+        adding = {n for n in self.chosen if self.lacks_qos(n) and (specs[n][0].add_qos or had[n][0].add_qos)}
+        adding = set() if "config_db" in changes else adding
+        # A whole config's keys are not for laying over the files that keep their own QoS.
+        owners = {name: lab.imported.copies.get(name, name) for name in self.switches}
+        kept = {
+            name: switch
+            for name, switch in self.before.switches.items()
+            if stands_alone and adding and owners[name] in lab.imported.files and owners[name] not in adding
+        }
+        setup = make_setup("", config, tree, self.fabric, lab.imported, kept)
+        remade = setup.switches
+        for name in (name for name in self.chosen if name not in kept):
             before, own = self.before.switches[name], asked[name][1]
             replaces = stands_alone or "qos_from" in own
-            if replaces and remade[name].origin in ("file", "edited") and "config_db" not in changes:
+            if name in adding:
+                if (stands_alone or "add_qos" in own) and not has_lossless_priority(before.config_db):
+                    self.change.given_qos |= {each for each, owner in owners.items() if owner == name}
+            elif replaces and remade[name].origin in ("file", "edited") and "config_db" not in changes:
                 raise InputError(
-                    f"{written.place}: {name} runs its own file; name only what changes, with no extends or qos_from"
+                    f"{written.place}: {name} runs its own file, with QoS of its own; "
+                    "name only what changes, with no extends or qos_from"
                 )
-            if before.origin == "generated" or replaces or "config_db" in changes or own.keys() & {"asic", "chip"}:
+            is_whole = before.origin == "generated" or name in adding or replaces or "config_db" in changes
+            if is_whole or own.keys() & {"asic", "chip"}:
                 self.switches[name] = replace(remade[name], login=before.login)
                 if remade[name].config_db != before.config_db:
                     self.change.intended[name] = remade[name].config_db
             else:
                 self.set(name, laid_over(before.config_db, self.fabric.nodes[name], own, specs[name][0], before.lookup))
+        if keeping := [name for name in self.chosen if name in kept]:
+            self.change.notes.append(f"{show_nodes(keeping)}: has a lossless priority already, so it is left as it is")
+        if self.change.given_qos or any("add_qos" in asked[name][1] for name in self.chosen):
+            for text, names in setup.remarks.items():
+                chosen = [name for name in names if name in self.chosen]
+                if chosen and text not in self.before.remarks and not text.startswith(ADDED_NOTE):
+                    self.change.notes.append(f"{show_nodes(chosen)}: {text}")
 
     def follow_with_supplied(self) -> None:
         """A stand-in is configured like its neighbour. A change for the whole fabric must not end at the stand-ins."""
@@ -230,8 +272,10 @@ class _Applier:
             before, node = self.before.switches[name], self.fabric.nodes[name]
             files = self.lab.imported.files[donor]
             if donor in self.change.intended and not self.is_for_some and before.source == files.source:
-                copy = Donor(replace(files, data=self.switches[donor].config_db), node.ports[0].speed_mbps)
+                copy = Donor(replace(files, data=self.switches[donor].config_db), usual_speed_mbps(node))
                 data = copy.config_db(self.lab.plan.fabric, node, before.chip.asic)
+                if name in self.change.given_qos:
+                    before = replace(before, chip=self.switches[donor].chip)
                 self.switches[name] = before.changed_to(managed(data, before.lookup), f"{self.path}, on {name}", node)
                 self.change.assumed.append("supplied switches change with their neighbours; with --switch they do not")
 

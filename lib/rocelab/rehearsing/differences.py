@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from rocelab.checking.findings import by_place, show_places
 from rocelab.fabric.model import Node
 from rocelab.lab.plan import SwitchSetup
+from rocelab.nos.sonic.adding_qos import QOS_TABLES
 from rocelab.rehearsing.change import State
 from rocelab.rehearsing.idle import matters
 from rocelab.sonic.buffer_manager import is_dynamic, lossless_ports, profile_name
@@ -57,7 +58,13 @@ def _text(value: object) -> str | None:
     return None if value is None else json.dumps(value) if isinstance(value, list | dict) else str(value)
 
 
-def differences(before: State, after: State) -> list[dict[str, Any]]:
+def _size(data: Document, table: str) -> str | None:
+    count = len(entries(data, table))
+    return f"{count:,} {'entry' if count == 1 else 'entries'}" if count else None
+
+
+def differences(before: State, after: State, given_qos: Collection[str]) -> list[dict[str, Any]]:
+    """A whole QoS set is shown table by table, since its entries stand or fall together."""
     found = []
     statuses: dict[tuple[str, str | None, str | None], str] = {}
     for node in before.fabric.switches:
@@ -66,7 +73,15 @@ def differences(before: State, after: State) -> list[dict[str, Any]]:
             continue
         in_use = set().union(*(fields_in_use(side.config_db, side.chip, node.ports) for side in sides))
         modelled: dict[tuple[str, str | None, str | None], list[Leaf]] = {}
-        for leaf, old, new in _changed(sides[0].config_db, sides[1].config_db):
+        documents = [side.config_db for side in sides]
+        if node.name in given_qos:
+            unmodelled = {*sides[0].reading.unmodelled, *sides[1].reading.unmodelled}
+            for table in (name for name in QOS_TABLES if documents[0].get(name) != documents[1].get(name)):
+                what = table, _size(documents[0], table), _size(documents[1], table)
+                found.append((what, node.name, ""))
+                statuses[what] = "not modelled" if f"table {table}" in unmodelled else "modelled"
+            documents = [{name: rows for name, rows in data.items() if name not in QOS_TABLES} for data in documents]
+        for leaf, old, new in _changed(*documents):
             table, key, field = leaf
             if table == "CABLE_LENGTH":
                 what, port = (f"{table}|{key}", old, new), field
@@ -77,6 +92,8 @@ def differences(before: State, after: State) -> list[dict[str, Any]]:
                 what, port = (f"{table}|{key} {field}".strip("| "), old, new), ""
             found.append((what, node.name, port))
             status = _status(leaf, leaf in in_use, old is None or new is None, *sides)
+            if table == "FLEX_COUNTER_TABLE" and node.name in given_qos:  # it turns the set's watchdog on
+                status = "no effect"
             if status == "modelled":
                 modelled.setdefault(what, []).append(leaf)
             else:

@@ -13,9 +13,11 @@ from rocelab.checking.findings import Found, gathered
 from rocelab.checking.run import mistakes, nic_summary
 from rocelab.errors import InputError
 from rocelab.fabric.model import show_nodes
+from rocelab.fabric.routes import Routes
 from rocelab.lab import lifecycle
 from rocelab.lab.plan import Plan
 from rocelab.lab.routing import sim_network
+from rocelab.nos.sonic.adding_qos import has_lossless_priority
 from rocelab.progress import Watcher
 from rocelab.rehearsing.change import Change, State
 from rocelab.rehearsing.differences import differences
@@ -26,7 +28,7 @@ from rocelab.rehearsing.record import FORMAT
 from rocelab.rehearsing.stress import Scenario, stress_suite
 from rocelab.rehearsing.trials import Trials
 from rocelab.report.page.model import Page
-from rocelab.sonic.patching import refusals
+from rocelab.sonic.patching import flapped_ports, refusals, refusals_by_release
 
 VERDICTS = ("better", "no change", "inconclusive", "worse", "unsafe")
 ACCEPTED = VERDICTS[:2]
@@ -46,14 +48,14 @@ def rehearse_change(
 ) -> tuple[dict[str, Any], Callable[[], Page]]:
     """The content of rehearsal.json, but for the patches; and a way to record the runs that decided it."""
     before, after = State(plan.fabric, plan.setup), change.after
-    changed, altered = differences(before, after), effects(before, after)
+    changed, altered = differences(before, after, change.given_qos), effects(before, after)
     halfway = list(_halfway(before, after)) if options.rolling and altered else []
     asks_frr = not options.sim and lifecycle.is_up(plan)
     network = sim_network(plan, [before.setup, after.setup, *(state.setup for _, state in halfway)], watcher, asks_frr)
     own = Scenario("the lab's workload", "", plan.workloads, plan.time_limit_ps, faults=plan.faults)
     scenarios = [own] if plan.workloads else []
     if options.stress or not scenarios:
-        scenarios += stress_suite(before, after, altered, network.settle(before.setup.down_links).routes)
+        scenarios += _stress(before, change, altered, network.settle(before.setup.down_links).routes)
     if not scenarios:
         raise InputError(f"{plan.name}: has fewer than two hosts, so no traffic can try the change; add some")
 
@@ -72,7 +74,10 @@ def rehearse_change(
 
     found_before, found_after = found_in(before), found_in(after)
     findings = gathered(_only_in(found_after, found_before))
-    gaps = _gaps(changed, settings, change, bool(plan.workloads) and not options.stress)
+    decisive = [
+        each for each, item in zip(settings, altered.items(), strict=True) if not _only_completes(*item, change)
+    ]
+    gaps = _gaps(changed, decisive, settings, change, bool(plan.workloads) and not options.stress)
     verdict, cause = _conclude(judgement, gaps, findings)
     replay = partial(_replay, plan, scenarios, judgement, {"before": old, "after": new})
 
@@ -103,11 +108,27 @@ def rehearse_change(
         "rolling": steps if options.rolling else None,
         "new_findings": findings,
         "resolved_findings": gathered(_only_in(found_before, found_after)),
-        "warnings": _warnings(plan, change, asks_frr),
+        "warnings": _warnings(plan, change, asks_frr, [each for each in settings if each not in decisive]),
         "nics": nic_summary(after.setup),
         "assumed": list(dict.fromkeys([*change.assumed, *before.setup.assumed, *after.setup.assumed])),
         "not_modelled": after.setup.unmodelled,
     }, replay
+
+
+def _stress(before: State, change: Change, altered: dict[Effect, list[Spot]], routes: Routes) -> list[Scenario]:
+    """A whole QoS set is not blamed for what every such set does.
+
+    It gives bulk RoCE no room in the classes that it leaves lossy, and lets a stuck NIC stall others for a while.
+    """
+
+    def aimed(spot: Spot) -> Spot:
+        if spot.node not in change.given_qos or spot.dscp is None:
+            return spot
+        ports = change.after.setup.switches[spot.node].reading.settings.ports
+        return spot if any(port.pausing(spot.dscp) for port in ports) else replace(spot, dscp=None)
+
+    suite = stress_suite(before, change.after, {e: list(map(aimed, spots)) for e, spots in altered.items()}, routes)
+    return [replace(each, is_probe=True) if change.given_qos and each.name == "pause storm" else each for each in suite]
 
 
 def _replay(plan: Plan, scenarios: list[Scenario], judgement: Judgement | None, states: dict[str, Trials]) -> Page:
@@ -155,8 +176,21 @@ def _tried(
     }
 
 
-def _gaps(changed: list[dict[str, Any]], settings: list[dict[str, Any]], change: Change, may_stress: bool) -> list[str]:
-    """Why the runs cannot vouch for all of the change."""
+def _only_completes(effect: Effect, spots: list[Spot], change: Change) -> bool:
+    """A whole QoS set must show its pauses and marks. It also has limits that nothing is meant to reach."""
+    is_core = effect.need in ("pause", "marks", "traffic", "oversize", "paths") and effect.after != "off"
+    is_nics_share = bool(change.given_qos) and effect.setting == "nic.ets"
+    return is_nics_share or (not is_core and all(spot.node in change.given_qos for spot in spots))
+
+
+def _gaps(
+    changed: list[dict[str, Any]],
+    decisive: list[dict[str, Any]],
+    settings: list[dict[str, Any]],
+    change: Change,
+    may_stress: bool,
+) -> list[str]:
+    """Why the runs cannot vouch for all of the change. Of its `settings`, the `decisive` ones must be exercised."""
     gaps = [f"{what} is not modelled" for what in change.unmodelled]
     for difference in changed:
         if difference["setting"].startswith("CABLE_LENGTH") and difference["status"] == "not modelled":
@@ -168,7 +202,7 @@ def _gaps(changed: list[dict[str, Any]], settings: list[dict[str, Any]], change:
     hint = " (--stress adds traffic that aims at it)" if may_stress else ""
     gaps += [
         f"{each['setting']} ({each['before']} to {each['after']}) was never exercised: {each['why_not']}{hint}"
-        for each in settings
+        for each in decisive
         if not each["exercised"]
     ]
     if not gaps and not settings and any(not each["setting"].endswith(" description") for each in changed):
@@ -209,14 +243,36 @@ def _halfway(before: State, after: State) -> Iterator[tuple[list[str], State]]:
         yield order[:count], State(before.fabric, replace(before.setup, switches=switches))
 
 
-def _warnings(plan: Plan, change: Change, is_up: bool) -> list[str]:
+def _warnings(plan: Plan, change: Change, is_up: bool, completing: list[dict[str, Any]]) -> list[str]:
+    cautions: dict[str, list[str]] = {}
+    flapped: dict[str, int] = {}
     switches: dict[str, list[str]] = {}
     for name, intended in change.intended.items():
         before, after = plan.setup.switches[name], change.after.setup.switches[name]
         dangling = [str(d) for d in after.reading.defects if d.kind == "dangling" and d not in before.reading.defects]
         for text in (*refusals(before.config_db, intended), *dangling):
             switches.setdefault(text, []).append(name)
+        for text in refusals_by_release(before.config_db, intended):
+            cautions.setdefault(text, []).append(name)
+        if ports := flapped_ports(before.config_db, intended):
+            flapped[name] = len(ports)
     warnings = [f"SONiC would refuse the patch on {show_nodes(names)}: {text}" for text, names in switches.items()]
+    warnings += [f"SONiC may refuse the patch on {show_nodes(names)}: {text}" for text, names in cautions.items()]
+    if flapped:
+        warnings.append(
+            f"Where it takes the patch, `config apply-patch` shuts and reopens each port whose QoS bindings change: "
+            f"{sum(flapped.values()):,} on {show_nodes(flapped)}. The runs do not include that outage"
+        )
+    if untried := dict.fromkeys(each["setting"] for each in completing if not each["exercised"]):
+        warnings.append(f"The verdict does not vouch for these parts of the added QoS: {'; '.join(untried)}")
+    if pausing := [
+        name for name in change.intended if name in change.given_qos and has_lossless_priority(change.intended[name])
+    ]:
+        warnings.append(
+            f"With PFC on {show_nodes(pausing)}, one stuck NIC stalls other hosts' traffic until a watchdog steps in. "
+            "The stress suite does not hold that wait against the change"
+        )
+    warnings += change.notes
     if plan.setup.nic_specs != change.after.setup.nic_specs:
         warnings.append("The patches hold no NIC settings; change those on the hosts")
     if is_up and (edited := lifecycle.status(plan.name).get("edited")):

@@ -36,7 +36,8 @@ def xoff_bytes(chip: Chip, pattern: TrafficPattern, speed_mbps: int, cable_m: in
     waste = -(-chip.cell_bytes // 64) if chip.cell_bytes > 128 else 2
 
     def with_small_packets(percent: int) -> int:
-        share = Fraction(64 * percent, 64 * percent + (100 - percent) * pattern.mtu_bytes)
+        # SONiC's numerator is constant, so this is more than the small packets' true share of the bytes.
+        share = Fraction(64 * 100, 64 * percent + (100 - percent) * pattern.mtu_bytes)
         return _in_kib(pattern.mtu_bytes + in_flight_bytes * (1 + share * (waste - 1)))
 
     size_bytes = with_small_packets(pattern.small_packet_percent)

@@ -48,7 +48,7 @@ def _ecmp_hash(data: Document, written: Written, spec: SwitchSpec, ports: list[s
 
 def _dscp(data: Document, written: Written, spec: SwitchSpec, ports: list[str]) -> None:
     if not entries(data, "DSCP_TO_TC_MAP"):
-        raise ValueError("dscp: the file has no DSCP_TO_TC_MAP to change; merge its qos.json in")
+        raise ValueError("dscp: the file has no DSCP_TO_TC_MAP to change; merge its qos.json in, or use add_qos")
     for fields in entries(data, "DSCP_TO_TC_MAP").values():
         fields |= {str(int(dscp)): str(spec.dscp[int(dscp)]) for dscp in written}
 
@@ -97,7 +97,9 @@ def _ecn(data: Document, written: Written, spec: SwitchSpec, ports: list[str]) -
     }
     profiles = [p for p in entries(data, "WRED_PROFILE").values() if p.get("ecn", "ecn_none") != "ecn_none"]
     if not profiles or not written:
-        raise ValueError("ecn: give kmin, kmax or pmax for a WRED_PROFILE that marks; to add one, patch the file")
+        raise ValueError(
+            "ecn: give kmin, kmax or pmax for a WRED_PROFILE that marks; to add one, patch the file or use add_qos"
+        )
     for fields in profiles:
         fields |= {values[key][0]: str(values[key][1]) for key in written}
 

@@ -13,7 +13,7 @@ import jsonpatch
 
 from rocelab.errors import InputError
 from rocelab.sonic.buffer_manager import PREFIX
-from rocelab.sonic.documents import entries
+from rocelab.sonic.documents import PORT_TABLES, PORT_TABLES_NOT_MODELLED, entries, port_entries
 from rocelab.sonic.secrets import redact, scrub
 
 Patch = list[dict[str, Any]]
@@ -108,9 +108,31 @@ def refusals(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
     for name, key in (("PFC_WD", "GLOBAL"), ("LOOPBACK_INTERFACE", "Loopback0")):
         if key in old.get(name, {}) and key not in new.get(name, {}):
             yield f"{name}|{key} cannot be removed by a patch"
+    if entries(old, "BUFFER_POOL").keys() != entries(new, "BUFFER_POOL").keys():
+        yield "a patch cannot add or remove a BUFFER_POOL; it takes a `config reload` of the patched file"
     for name, free_fields in (("BUFFER_POOL", ()), ("BUFFER_PROFILE", _PATCHABLE_PROFILE_FIELDS)):
         for key in sorted(old.get(name, {}).keys() & new.get(name, {}).keys()):
             before, after = old[name][key], new[name][key]
             for field in sorted(before.keys() | after.keys()):
                 if field not in free_fields and before.get(field) != after.get(field):
                     yield f"{name}|{key} {field} cannot be changed live; it takes a `config reload`"
+
+
+def refusals_by_release(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+    """What only some releases and hwskus refuse, of a patch that adds or removes entries."""
+    names = ("WRED_PROFILE", "BUFFER_PROFILE", "PFC_WD")
+    changed = [name for name in names if entries(old, name).keys() != entries(new, name).keys()]
+    if profiles := [name for name in changed if name != "PFC_WD"]:
+        yield f"releases before 202511 cannot add or remove an entry of {' or '.join(profiles)}"
+    if "PFC_WD" in changed:
+        yield "PFC_WD can be patched only on the hwskus that the release lists; `pfcwd start` works on all"
+
+
+def flapped_ports(old: dict[str, Any], new: dict[str, Any]) -> set[str]:
+    """The ports that are up, and that `config apply-patch` shuts for as long as it changes their bindings."""
+    found = set()
+    for table in (name for name in (*PORT_TABLES, *PORT_TABLES_NOT_MODELLED) if name != "PFC_WD"):
+        before, after = ({(port, rest): row for port, rest, row in port_entries(data, table)} for data in (old, new))
+        found |= {key[0] for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
+    ports = entries(old, "PORT")
+    return {name for name in found if ports.get(name, {}).get("admin_status") == "up"}

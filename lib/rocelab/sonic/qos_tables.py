@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 from rocelab import units
 from rocelab.fabric.model import Port
@@ -22,14 +23,35 @@ UNLISTED_WEIGHT = 1
 _MELLANOX_XON_BYTES = 19_456
 
 
+class QosPort(Protocol):
+    """All that the tables depend on. A port needs no cable in the lab to have these."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def speed_mbps(self) -> int: ...
+    @property
+    def delay_ps(self) -> int: ...
+
+
 def chip_of(spec: SwitchSpec) -> Chip:
     return replace(CHIPS[spec.asic], **spec.chip.model_dump(exclude_none=True))
 
 
-def qos_tables(spec: SwitchSpec, ports: list[Port], global_ports: list[Port] | None = None) -> Tables:
-    """`global_ports` is None but on a Dragonfly. Raises ValueError if the chip cannot hold what is reserved."""
+def qos_tables(
+    spec: SwitchSpec,
+    ports: Sequence[QosPort],
+    global_ports: list[Port] | None = None,
+    chip: Chip | None = None,
+    hidden_bytes: int = 0,
+) -> Tables:
+    """`global_ports` is None but on a Dragonfly. `chip` is the spec's by default; no pool gets `hidden_bytes` of it.
+
+    Raises ValueError if the chip cannot hold what is reserved.
+    """
     spec, channels = with_channels(spec, global_ports is not None)
-    tables = _maps(spec, ports) | _buffers(spec, ports) | _queues(spec, ports) | _watchdog(spec, ports)
+    buffers = _buffers(spec, chip or chip_of(spec), ports, hidden_bytes)
+    tables = _maps(spec, ports) | buffers | _queues(spec, ports) | _watchdog(spec, ports)
     if channels is not None:
         _add_channels(tables, spec, channels, global_ports or [])
     return {name: table for name, table in tables.items() if table} | hash_table(spec)
@@ -43,7 +65,7 @@ def _numbers(values: Iterable[int]) -> dict[str, str]:
     return {str(key): str(value) for key, value in enumerate(values)}
 
 
-def _maps(spec: SwitchSpec, ports: list[Port]) -> Tables:
+def _maps(spec: SwitchSpec, ports: Sequence[QosPort]) -> Tables:
     binding = dict.fromkeys(("dscp_to_tc_map", "tc_to_queue_map", "tc_to_pg_map", "pfc_to_queue_map"), MAP_NAME)
     if spec.lossless:
         binding["pfc_enable"] = binding["pfcwd_sw_enable"] = ",".join(map(str, spec.lossless))
@@ -105,8 +127,20 @@ def _lossless_profile(spec: SwitchSpec, chip: Chip, speed_mbps: int, cable_m: in
     return profile | ({} if offset_bytes is None else {"xon_offset": str(offset_bytes)})
 
 
-def _buffers(spec: SwitchSpec, ports: list[Port]) -> Tables:
-    chip = chip_of(spec)
+def cable_m_of(spec: SwitchSpec, port: QosPort) -> int:
+    return units.cable_metres(port.delay_ps if spec.buffer.cable_ps is None else spec.buffer.cable_ps)
+
+
+def reserved_bytes(spec: SwitchSpec, chip: Chip, ports: Sequence[QosPort]) -> int:
+    """What the lossless groups keep out of the shared part of the memory."""
+    if not spec.lossless:
+        return 0
+    kinds = Counter((port.speed_mbps, cable_m_of(spec, port)) for port in ports)
+    sizes_bytes = (count * int(_lossless_profile(spec, chip, *kind)["size"]) for kind, count in kinds.items())
+    return (spec.buffer.shared_headroom_bytes or 0) + len(spec.lossless) * sum(sizes_bytes)
+
+
+def _buffers(spec: SwitchSpec, chip: Chip, ports: Sequence[QosPort], hidden_bytes: int) -> Tables:
     profiles = {
         # A high ingress limit, so that lossy traffic is dropped where it queues.
         "ingress_lossy_profile": {"pool": "ingress_lossless_pool", "size": "0", "dynamic_th": "3"},
@@ -122,9 +156,9 @@ def _buffers(spec: SwitchSpec, ports: list[Port]) -> Tables:
         },
     }
     cables, groups, queues = {}, {}, {}
-    reserved_bytes = shared_headroom_bytes = (spec.buffer.shared_headroom_bytes or 0) if spec.lossless else 0
+    shared_headroom_bytes = (spec.buffer.shared_headroom_bytes or 0) if spec.lossless else 0
     for port in ports:
-        cable_m = units.cable_metres(port.delay_ps if spec.buffer.cable_ps is None else spec.buffer.cable_ps)
+        cable_m = cable_m_of(spec, port)
         cables[port.name] = f"{cable_m}m"
         groups[f"{port.name}|{_lossy_group(spec)}"] = {"profile": "ingress_lossy_profile"}
         # Under this name SONiC's buffer manager keeps the profile, in place of its own lookup table's.
@@ -133,16 +167,17 @@ def _buffers(spec: SwitchSpec, ports: list[Port]) -> Tables:
             if name not in profiles:
                 profiles[name] = _lossless_profile(spec, chip, port.speed_mbps, cable_m)
             groups[f"{port.name}|{priority}"] = {"profile": name}
-            reserved_bytes += int(profiles[name]["size"])
         for queue in range(8):
             kind = "lossless" if queue in spec.lossless else "lossy"
             queues[f"{port.name}|{queue}"] = {"profile": f"egress_{kind}_profile"}
 
-    shared_bytes = chip.buffer_bytes - reserved_bytes
+    taken_bytes = reserved_bytes(spec, chip, ports) + hidden_bytes
+    shared_bytes = chip.buffer_bytes - taken_bytes
     if shared_bytes <= 0:
+        fix = "" if shared_headroom_bytes else "set buffer.shared_headroom, "
         raise ValueError(
-            f"headroom for {len(ports)} ports takes {units.show_bytes(reserved_bytes)}, but {chip.asic} has "
-            f"{units.show_bytes(chip.buffer_bytes)}; set buffer.shared_headroom, shorten cables or choose a larger asic"
+            f"headroom for {len(ports)} ports takes {units.show_bytes(taken_bytes)}, but {chip.asic} has "
+            f"{units.show_bytes(chip.buffer_bytes)}; {fix}shorten cables or choose a larger asic"
         )
     ingress_bytes = chip.buffer_bytes if chip.has_gross_pools else shared_bytes
     ingress = {"type": "ingress", "mode": "dynamic", "size": str(ingress_bytes)}
@@ -159,7 +194,7 @@ def _buffers(spec: SwitchSpec, ports: list[Port]) -> Tables:
     }
 
 
-def _queues(spec: SwitchSpec, ports: list[Port]) -> Tables:
+def _queues(spec: SwitchSpec, ports: Sequence[QosPort]) -> Tables:
     schedulers, wred, bindings = {}, {}, []
     for queue in range(8):
         weight = spec.ets.get(queue, UNLISTED_WEIGHT)
@@ -182,7 +217,7 @@ def _queues(spec: SwitchSpec, ports: list[Port]) -> Tables:
     }
 
 
-def _watchdog(spec: SwitchSpec, ports: list[Port]) -> Tables:
+def _watchdog(spec: SwitchSpec, ports: Sequence[QosPort]) -> Tables:
     if spec.watchdog is None or not spec.lossless:
         return {}
     entry = {

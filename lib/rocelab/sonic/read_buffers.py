@@ -15,6 +15,7 @@ Accounts = dict[tuple[str, int], AccountSettings]
 """By port and index."""
 
 _SIDES = ("ingress", "egress", "both")
+_DYNAMIC_TABLES = ("LOSSLESS_TRAFFIC_PATTERN", "DEFAULT_LOSSLESS_BUFFER_PARAMETER")
 _STOCK_ALPHA_EXPONENT = {"broadcom": -3, "mellanox": 0}
 
 
@@ -29,6 +30,9 @@ class Buffers:
         self.queues = self.accounts("BUFFER_QUEUE", "egress")
         if not self.is_dynamic and LOSSLESS_POOL in database.table("BUFFER_POOL"):
             self.follow_manager(has_lookup)
+        for table in _DYNAMIC_TABLES if self.is_dynamic else ():  # they have no effect where every profile is static
+            for entry in database.table(table).values():
+                entry.skip("mtu", "small_packet_percentage", "default_dynamic_th")
         self.pools = {name: self.pool(pool) for name, pool in database.table("BUFFER_POOL").items()}
         self.check_memory()
 

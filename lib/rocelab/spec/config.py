@@ -28,6 +28,7 @@ from rocelab.spec.fields import (
     TimePs,
     bounded,
     from_text,
+    is_off,
     one_of,
 )
 from rocelab.spec.frames import FramesSpec
@@ -85,6 +86,7 @@ class SwitchSpec(Model):
     asic: Annotated[str, one_of(*CHIPS)] = "tomahawk3"
     chip: ChipSpec = ChipSpec()
     qos_from: Paths = ()
+    add_qos: Annotated[str | None, from_text(lambda text: None if is_off(text) else text)] = None
     mtu_bytes: Annotated[int, bounded(units.parse_bytes, "576", "9216")] = Field(9100, alias="mtu")
     dscp: dict[Dscp, Priority] = Field(default_factory=lambda: {24: 3, 26: 3, 48: 6})
     pfc: Annotated[PfcSpec | None, Switchable] = PfcSpec()

@@ -78,6 +78,8 @@ def schemas() -> dict[str, Schema]:
     )
     definitions["topology"] = _by_kind(definitions, topology.MODELS, {"extends": a_topology}, is_whole=False)
     definitions["entry"] = _by_kind(definitions, workload.MODELS, {}, is_whole=True) | {"required": ["kind"]}
+    for name in ("Config", "SwitchSpec"):
+        definitions[name]["properties"]["add_qos"] |= {"examples": list(shipped("configs"))}
     definitions["config"] = definitions.pop("Config")
     definitions["config"]["properties"] |= {
         "extends": a_config,
