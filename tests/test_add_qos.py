@@ -211,6 +211,11 @@ def test_a_change_leaves_the_switches_that_have_lossless_qos(tmp_path, change):
     assert any(text.startswith("tor2: has a lossless priority") for text in rehearsal.data["warnings"])
 
 
+def test_stand_ins_get_the_set_that_a_change_gives_their_neighbour(tmp_path):
+    rehearsal = rocelab.rehearse(write_bare(tmp_path, {"ToR1": bare()["ToR1"]}), "lossless", seeds=2, sim=True)
+    assert (rehearsal.verdict, rehearsal.data["new_findings"], set(rehearsal._patches)) == ("better", [], {"tor1"})
+
+
 def test_a_change_on_top_of_added_qos_patches_only_its_own_setting(tmp_path):
     rehearsal = rehearse(tmp_path, {"ecn": {"kmin": "100KB"}}, incast("gpu2-6", "gpu1"), config=ADD, switches=bare())
     step = {"op": "replace", "path": "/WRED_PROFILE/ROCE_ECN/green_min_threshold", "value": "100000"}

@@ -81,6 +81,13 @@ def test_a_smaller_member_of_a_family_has_its_own_memory(tmp_path, settings):
     assert chip.buffer_bytes / CHIPS["tomahawk4"].buffer_bytes == pytest.approx(0.5, abs=0.01)
 
 
+@pytest.mark.parametrize(("size", "codes"), [("32744448", []), ("34000000", ["pool-overcommitted"])])
+def test_a_pool_may_be_as_large_as_a_stock_one(tmp_path, size, codes):
+    switches = production()
+    switches["ToR1"]["BUFFER_POOL"]["ingress_lossless_pool"]["size"] = size
+    assert [each["code"] for each in rocelab.check(write_fabric(tmp_path, switches)).data["findings"]] == codes
+
+
 def test_what_is_assumed_of_a_chip_is_said(tmp_path):
     def assumed(**config):
         return " ".join(plan_of(config=config).setup.assumed)

@@ -17,8 +17,8 @@ from rocelab.nos.sonic.adding_qos import has_lossless_priority, with_qos
 from rocelab.rendering.config_db import config_db, routing_tables
 from rocelab.rendering.text import frr_commands, frr_conf
 from rocelab.sonic.buffer_manager import Lookup, managed
-from rocelab.sonic.chips import CHIPS, Chip, identify
-from rocelab.sonic.documents import Document, metadata
+from rocelab.sonic.chips import CHIPS, Chip, holding, identify
+from rocelab.sonic.documents import Document, entries, metadata
 from rocelab.sonic.edits import EDITING_KEYS, edited
 from rocelab.sonic.qos_tables import chip_of
 from rocelab.sonic.read_routing import ROUTING_TABLES
@@ -208,7 +208,9 @@ def _chip(files: SwitchFiles, spec: SwitchSpec, written: Table) -> tuple[Chip, t
     if found is None:
         chip, guess = files.find_chip()
         found = chip, (guess,) if guess else ()
-    return replace(found[0], **spec.chip.model_dump(exclude_none=True)), found[1]
+    pools = [pool for pool in entries(files.data, "BUFFER_POOL").values() if pool.get("type") == "ingress"]
+    chip = holding(found[0], (str(pool.get("size")) for pool in pools))
+    return replace(chip, **spec.chip.model_dump(exclude_none=True)), found[1]
 
 
 def _rendered(written: Text, fabric: Fabric) -> dict[str, Path]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -97,6 +97,8 @@ _VARIANTS = {
     "tomahawk5-25t": replace(CHIPS["tomahawk5"], buffer_bytes=80_424_520),
     "q200-small": replace(CHIPS["q200"], buffer_bytes=64 << 20),
 }
+# A few hwskus hand out up to 1.2% more than the preset.
+_LARGEST_STOCK_POOLS = {CHIPS["trident3"]: 33_004_032, CHIPS["tomahawk5"]: 166_607_744}
 _ASSUMED_VARIANTS = {"trident3-x5": "this Trident 3 X5 has the cell of an X7, and can hand out as much of its 32 MB"}
 _ASSUMED_MEMORIES = {
     (chip.asic, chip.buffer_bytes): text
@@ -175,6 +177,13 @@ def identify(*models: str) -> tuple[Chip, tuple[str, ...]] | None:
                 raise ValueError(f"the chip of {model[:60]!r} is {name}, which is not modelled")
             return chip, (_ASSUMED_VARIANTS[name],) if name in _ASSUMED_VARIANTS else ()
     return None
+
+
+def holding(chip: Chip, pool_sizes: Iterable[str]) -> Chip:
+    """With the memory that these pools show it to have, as far as SONiC's own files bear that out."""
+    sizes_bytes = (int(size) for size in pool_sizes if re.fullmatch("[0-9]{1,12}", size))
+    stock_bytes = [size for size in sizes_bytes if size <= _LARGEST_STOCK_POOLS.get(chip, 0)]
+    return replace(chip, buffer_bytes=max([chip.buffer_bytes, *stock_bytes]))
 
 
 def reaction_quanta(speed_mbps: int) -> int:
