@@ -18,11 +18,12 @@ _DROP_CAUSES = {
     "wred": "WRED chose packets that it could not mark",
     "watchdog": "the PFC watchdog discarded a stormed queue's traffic",
     "no_route": "there was no route",
+    "acl": "an ACL rule says DROP",
     "ttl_expired": "the TTL ran out in a routing loop",
     "mtu": "the packets were larger than the port's MTU",
     "link_down": "the link was down",
     "wire": "the wire lost or damaged the frames",
-    "malformed": "the frames were cut short, or were not sound IPv4 or PFC",
+    "malformed": "the frames were cut short, or were not sound IP or PFC",
 }
 _NOTICEABLE_SHARE = 0.01
 _NOTICEABLE_SLOWDOWN = 1.1

@@ -19,6 +19,7 @@ DROP_REASONS = (
     "link_down",
     "wire",
     "malformed",
+    "acl",
 )
 
 Stop = Literal["settled", "deadlocked", "time", "budget", "link"]

@@ -10,6 +10,8 @@ PRIORITIES = 8
 TO_CPU = -1
 """In place of a port in a route: the packet is for the node itself."""
 FIVE_TUPLE = frozenset({"SRC_IP", "DST_IP", "IP_PROTOCOL", "L4_SRC_PORT", "L4_DST_PORT"})
+WRAPPING_FIELDS = frozenset({"VLAN_ID", "IPV6_FLOW_LABEL", *(f"INNER_{name}" for name in FIVE_TUPLE)})
+"""Hash fields that only tagged, IPv6 or tunnelled packets have."""
 
 
 def ack_timeout_ps(exponent: int) -> int:
@@ -19,7 +21,10 @@ def ack_timeout_ps(exponent: int) -> int:
 
 @dataclass(frozen=True)
 class FrameSizes:
-    """In bytes. Only these, which are RoCEv2's, can go onto a wire or into a capture."""
+    """In bytes. Only these, which are RoCEv2's, can go onto a wire or into a capture.
+
+    The engine adds what IPv6, a VLAN tag and a tunnel take.
+    """
 
     headers: int = 62  # of a data packet: Ethernet, IPv4, UDP, BTH, ICRC and FCS
     reth: int = 16  # more on a message's first
@@ -57,9 +62,39 @@ class WredSettings:
 
 
 @dataclass(frozen=True)
+class RateSettings:
+    """A token bucket. A frame may leave whenever the bucket is not in debt."""
+
+    per_second: int
+    burst: int
+    unit: Literal["bytes", "packets"] = "bytes"
+
+
+@dataclass(frozen=True)
 class SchedulerSettings:
     kind: Literal["strict", "dwrr", "wrr"] = "dwrr"
     weight: int = 1
+    ceiling: RateSettings | None = None
+    guarantee: RateSettings | None = None  # served before all else; the queue also takes its share of the rest
+
+
+@dataclass(frozen=True)
+class AclRule:
+    """It matches the outermost headers. None matches anything, and so does a mask of 0."""
+
+    drops: bool
+    version: int | None = None
+    source: tuple[int, int] = (0, 0)  # address and mask
+    target: tuple[int, int] = (0, 0)
+    dscp: tuple[int, int] = (0, 0)  # value and mask
+    protocol: int | None = None
+    source_ports: tuple[int, int] | None = None  # lowest and highest, of TCP or UDP
+    target_ports: tuple[int, int] | None = None
+    vlan: int | None = None  # 0 is untagged
+
+
+Acl = tuple[AclRule, ...]
+"""The first rule that matches decides, and without one the packet passes. Any of a port's ACLs can drop it."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +129,15 @@ class PortSettings:
     queues: tuple[QueueSettings, ...] = (QueueSettings(),) * PRIORITIES
     watchdog: WatchdogSettings | None = None
     class_to_dscp: tuple[int, ...] | None = None  # written into the packets that leave
+    pcp_to_class: tuple[int, ...] | None = None  # then the engine ignores dscp_to_class; untagged counts as PCP 0
+    class_to_pcp: tuple[int, ...] | None = None  # written into the tagged frames that leave
+    ceiling: RateSettings | None = None  # of all queues together
+    ingress_acls: tuple[Acl, ...] = ()
+    egress_acls: tuple[Acl, ...] = ()
+
+    @property
+    def is_shaped(self) -> bool:
+        return bool(self.ceiling) or any(queue.scheduler.ceiling or queue.scheduler.guarantee for queue in self.queues)
 
     def group_of(self, dscp: int) -> int:
         return self.class_to_group[self.dscp_to_class[dscp]]
@@ -133,6 +177,7 @@ class DetourSettings:
     group: int  # from 1
     routers_per_group: int
     addresses: tuple[int, ...]  # of every router, group by group
+    version: int = 4  # of those addresses
 
 
 @dataclass(frozen=True)
@@ -201,10 +246,31 @@ class FlowFrames:
 
 
 @dataclass(frozen=True, order=True)
+class Tunnel:
+    """VXLAN, from one VTEP's IPv4 address to another's."""
+
+    source: int
+    target: int
+    vni: int
+
+
+@dataclass(frozen=True, order=True)
 class Route:
-    network: int
+    network: int  # of 32 or 128 bits
     length: int
     ports: tuple[int, ...]  # indexes on the switch, sorted
+    version: int = 4
+    table: int = 0  # a VRF, or a VLAN without an address; below 2**24
+    tags: tuple[int, ...] = ()  # for each port, the VLAN id that the frame leaves with; 0 or none is untagged
+    tunnels: tuple[Tunnel, ...] = ()  # in place of ports; the outer address is then looked up in table 0
+
+
+@dataclass(frozen=True)
+class TableSettings:
+    """Which forwarding table a packet is looked up in. One that neither mapping lists has no route."""
+
+    by_port: Mapping[tuple[int, int], int]  # by the port's index on the switch and the VLAN id, 0 for untagged
+    by_vni: Mapping[int, int]
 
 
 @dataclass(frozen=True)
@@ -215,3 +281,5 @@ class WireEnd:
     pause_fd: int
     ipv4_address: bytes  # a struct sockaddr_ll
     pause_address: bytes
+    ipv6_fd: int
+    ipv6_address: bytes

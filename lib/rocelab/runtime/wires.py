@@ -14,15 +14,17 @@ from rocelab.errors import MachineError
 from rocelab.fabric.model import Fabric, Port
 from rocelab.runtime import linux
 
-IPV4, PAUSE, MARKER, ALL = 0x0800, 0x8808, 0x88B5, 0x0003
+IPV4, IPV6, PAUSE, MARKER, ALL = 0x0800, 0x86DD, 0x8808, 0x88B5, 0x0003
 MARKER_TIMEOUT_S = 30
 MAX_FRAME_BYTES = 65_536
 MAX_BURST = 256  # frames taken from one socket at a time, so that a flood cannot hold up the lab
 _SOL_PACKET, _IGNORE_OUTGOING = 263, 23
-# Classic BPF: load the EtherType; refuse the two that have sockets of their own; keep the rest.
+# Classic BPF: load the EtherType; refuse the three that have sockets of their own; keep the rest.
+# The kernel has taken a VLAN tag off by then, so a tagged frame goes by what it carries.
 _THE_REST = [
     (0x28, 0, 0, 12),
-    (0x15, 2, 0, IPV4),
+    (0x15, 3, 0, IPV4),
+    (0x15, 2, 0, IPV6),
     (0x15, 1, 0, PAUSE),
     (0x06, 0, 0, MAX_FRAME_BYTES),
     (0x06, 0, 0, 0),
@@ -50,15 +52,15 @@ def read_burst(sock: socket.socket) -> Iterator[tuple[str, bytes]]:
 
 
 class Wires:
-    """Three sockets in each node. Those for IPv4 and PFC are bound by protocol, which puts them after
-    nftables and tc on the way in. The third sees everything else before any rule does."""
+    """Four sockets in each node. Those for IPv4, IPv6 and PFC are bound by protocol, which puts them after
+    nftables and tc on the way in. The fourth sees everything else before any rule does."""
 
     def __init__(self, fabric: Fabric, net_fds: Mapping[str, int], wire_indexes: Mapping[int, int]) -> None:
         self.fabric = fabric
         self.sockets: dict[str, dict[int, socket.socket]] = {}
         for name, fd in net_fds.items():
             with linux.inside(fd):
-                self.sockets[name] = {protocol: packet_socket(protocol) for protocol in (IPV4, PAUSE, ALL)}
+                self.sockets[name] = {protocol: packet_socket(protocol) for protocol in (IPV4, IPV6, PAUSE, ALL)}
             linux.attach_filter(self.sockets[name][ALL], _THE_REST)
         self.by_name = {(port.node, port.wire): port for port in fabric.ports}
         self.by_index = {(port.node, wire_indexes[port.number]): port for port in fabric.ports}
@@ -68,6 +70,8 @@ class Wires:
                 self.sockets[port.node][PAUSE].fileno(),
                 _link_address(IPV4, wire_indexes[port.number]),
                 _link_address(PAUSE, wire_indexes[port.number]),
+                self.sockets[port.node][IPV6].fileno(),
+                _link_address(IPV6, wire_indexes[port.number]),
             )
             for port in fabric.ports
         ]
@@ -90,7 +94,7 @@ class Wires:
                 yield self.by_name[node, interface], frame
 
     def recover(self, port: Port, sent: bytes, other: tuple[bytes, bytes] | None) -> bytes | None:
-        """What became of `sent`: the same bytes, changed ones, or None if it was lost.
+        """What became of `sent`: the same bytes, changed ones, or None if it was lost. Neither has a VLAN tag.
 
         A wire keeps order, so once a marker sent behind the frame is through, the frame is through or gone.
         """
@@ -113,7 +117,7 @@ class Wires:
                     )
                 arrived += self.arrivals(far.node, sockets[ALL])
             arrived.remove((far, marker))
-        for protocol in (IPV4, PAUSE):
+        for protocol in (IPV4, IPV6, PAUSE):
             arrived += self.arrivals(far.node, sockets[protocol])
 
         candidates = [frame for at, frame in arrived if at is far and _is_version_of(frame, sent)]
@@ -126,4 +130,5 @@ class Wires:
 
 def _is_version_of(frame: bytes, sent: bytes) -> bool:
     """Rules rewrite fields in place, so length, EtherType and IP protocol tell it from other traffic."""
-    return len(frame) == len(sent) and frame[12:14] == sent[12:14] and (frame[23] == sent[23] or len(sent) <= 60)
+    at = 20 if int.from_bytes(sent[12:14], "big") == IPV6 else 23
+    return len(frame) == len(sent) and frame[12:14] == sent[12:14] and (frame[at] == sent[at] or len(sent) <= 60)

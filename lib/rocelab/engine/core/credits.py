@@ -36,7 +36,8 @@ class Credits(Actor):
     @cython.cfunc
     def spend(self, packet: Packet) -> Nothing:
         packet.credits = cython.cast(Ref, self)
-        self.blocks -= (packet.length_bytes + BLOCK_BYTES - 1) // BLOCK_BYTES
+        packet.credit_blocks = (packet.length_bytes + BLOCK_BYTES - 1) // BLOCK_BYTES
+        self.blocks -= packet.credit_blocks
         if self.blocks < FULL_FRAME_BLOCKS:
             port: Port = self.queue.port
             port.paused_mask |= 1 << self.queue.index
@@ -85,5 +86,4 @@ def return_credits(packet: Packet) -> Nothing:
     if packet.credits is not cython.NULL:
         owner: Credits = cython.cast(Credits, packet.credits)
         packet.credits = cython.NULL
-        blocks: i64 = (packet.length_bytes + BLOCK_BYTES - 1) // BLOCK_BYTES
-        owner.queue.port.clock.schedule(owner.queue.port.delay_ps, owner, blocks, cython.NULL)
+        owner.queue.port.clock.schedule(owner.queue.port.delay_ps, owner, packet.credit_blocks, cython.NULL)

@@ -10,6 +10,7 @@ if not cython.compiled:
     from .nic import Nic
     from .pfc import PriorityGroup
     from .queue import Queue
+    from .shaper import Shaper
 
 
 @cython.final
@@ -28,7 +29,9 @@ class Deadlocks:
         """Called when a pause is renewed: a deadlock renews its pauses for ever, congestion seldom does."""
         now_ps: i64 = self.engine.clock.now_ps
         quiet: flag = (
-            self.engine.ledger.travelling == 0 and now_ps - self.engine.ledger.last_move_ps >= start.refresh_ps()
+            self.engine.ledger.travelling == 0
+            and now_ps - self.engine.ledger.last_move_ps >= start.refresh_ps()
+            and not self.waits_for_tokens()
         )
         waits_for = self.stuck_queues(start, quiet)
         if not waits_for:
@@ -40,6 +43,14 @@ class Deadlocks:
         record = DeadlockRecord(now_ps, tuple([divmod(number, 8) for number in cycle]))
         self.found.setdefault(frozenset(cycle), record)
         self.final = quiet and not self.may_still_move()
+
+    @cython.cfunc
+    def waits_for_tokens(self) -> flag:
+        shaper: Shaper
+        for shaper in self.engine.shapers:
+            if shaper.port.is_shaped and shaper.port.backlog_mask & ~shaper.port.paused_mask:
+                return True
+        return False
 
     @cython.cfunc
     def stuck_queues(self, start: PriorityGroup, quiet: flag) -> dict[int, int]:

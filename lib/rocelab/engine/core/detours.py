@@ -5,8 +5,9 @@ import cython
 from rocelab.engine.settings import DetourSettings
 
 if not cython.compiled:
+    from .headers import address_from, target_of
     from .link import Port
-    from .native import ACK, DATA, Exit, Ints, Nothing, Packet, flag, i64
+    from .native import ACK, DATA, Exit, IpAddress, IpAddresses, NextHopRef, Nothing, Packet, flag, i64
     from .switch import Switch
 
 UGAL_SLACK_FRAMES = cython.declare(i64, 2)  # so that a light load stays minimal
@@ -15,13 +16,13 @@ UGAL_SLACK_FRAMES = cython.declare(i64, 2)  # so that a light load stays minimal
 @cython.final
 @cython.cclass
 class Detours:
-    """Groups count from 1, and `packet.via` is 0 on a minimal route."""
+    """Groups count from 1, and `packet.via` is 0 on a minimal route. Only table 0 has detours."""
 
     switch: Switch
     group: i64
     groups: i64
     routers_per_group: i64
-    addresses: Ints  # of every router, group by group
+    addresses: IpAddresses  # of every router, group by group
     chooses: flag
     adaptive: flag
 
@@ -31,29 +32,29 @@ class Detours:
         self.routers_per_group = settings.routers_per_group
         self.groups = len(settings.addresses) // settings.routers_per_group
         for address in settings.addresses:
-            self.addresses.push_back(address)
+            self.addresses.push_back(address_from(address, settings.version))
         self.chooses = settings.policy != "minimal" and self.groups > 2
         self.adaptive = settings.policy == "ugal"
 
     @cython.cfunc
-    def port_for(self, ingress: Port, packet: Packet) -> i64:
+    def next_hop_for(self, ingress: Port, packet: Packet) -> NextHopRef:
         if self.chooses and packet.kind == DATA and not isinstance(ingress.peer.node, Switch):
             self.choose(ingress, packet)
         if packet.via and packet.via != self.group and packet.via <= self.groups:
-            index: i64 = self.switch.routes.port_towards(packet, self.address_in(packet.via, packet))
-            if index >= 0:
-                return index
+            found: NextHopRef = self.switch.routes.next_hop_towards(packet, self.address_in(packet.via, packet), 0)
+            if found.port >= 0:
+                return found
         packet.via = 0
-        return self.switch.routes.port_for(packet)
+        return self.switch.routes.next_hop_for(packet, 0)
 
     @cython.cfunc
-    def address_in(self, group: i64, packet: Packet) -> i64:
+    def address_in(self, group: i64, packet: Packet) -> IpAddress:
         """Any of its routers will do; varying it uses all the links to that group."""
         return self.addresses[(group - 1) * self.routers_per_group + packet.psn % self.routers_per_group]
 
     @cython.cfunc
     def choose(self, ingress: Port, packet: Packet) -> Nothing:
-        direct: Exit = self.exit_towards(packet, packet.target_ip)
+        direct: Exit = self.exit_towards(packet, target_of(packet))
         if not direct.group:
             return
         via: i64 = 1 + ingress.stream.below(self.groups - 2)
@@ -67,14 +68,14 @@ class Detours:
             self.switch.ledger.detours += 1
 
     @cython.cfunc
-    def exit_towards(self, packet: Packet, address: i64) -> Exit:
+    def exit_towards(self, packet: Packet, address: IpAddress) -> Exit:
         """Where the route leads out of this group, if it does, and how much waits on the way there."""
         found: Exit = Exit(0, 0)
         packet.kind = ACK  # which only looks: a data packet would take a spraying switch's turn
         switch: Switch = self.switch
         hop: i64
         for hop in range(2):  # noqa: B007 (Cython needs the name, to make a C loop)
-            index: i64 = switch.routes.port_towards(packet, address)
+            index: i64 = switch.routes.next_hop_towards(packet, address, 0).port
             if index < 0:
                 break
             port: Port = switch.ports[index]

@@ -24,6 +24,7 @@ from rocelab.engine.settings import (
     NicSettings,
     Route,
     SwitchSettings,
+    TableSettings,
     WireEnd,
 )
 
@@ -34,8 +35,9 @@ if not cython.compiled:
     from .credits import Credits
     from .deadlock import Deadlocks
     from .detours import Detours
-    from .frames import bytes_of, is_for, read_frame, stamp
+    from .frames import bytes_in, stamp, with_tag
     from .graph import DELAY, GPU_BITS, Graph
+    from .headers import set_tag, tag_bytes
     from .ledger import Ledger
     from .link import Node, Port
     from .lookahead import look_ahead
@@ -46,6 +48,7 @@ if not cython.compiled:
         MALFORMED,
         NEVER,
         WAKE,
+        Buffer,
         Event,
         Nothing,
         Packet,
@@ -59,6 +62,7 @@ if not cython.compiled:
     )
     from .nic import Nic
     from .packets import PacketPool
+    from .parsing import is_for, read_frame
     from .pfc import PriorityGroup
     from .queue import Queue
     from .queue_pair import QueuePair
@@ -73,6 +77,7 @@ if not cython.compiled:
         read_totals,
     )
     from .sampling import Sampler, take_snapshot
+    from .shaper import Shaper
     from .spreading import Spreading
     from .switch import Switch
     from .wire import Settle, Tap, Wire
@@ -96,6 +101,7 @@ class Engine:
     ports: list[Port]
     flows: list[QueuePair]
     flow_refs: Refs
+    shapers: list[Shaper]
     outbox: list[tuple[int, int, bytes]]
     halted: flag
     fabric_mbps: i64
@@ -113,6 +119,7 @@ class Engine:
         self.nodes = []
         self.ports = []
         self.flows = []
+        self.shapers = []
         self.outbox = []
         self.sample_at_hops = self.sample_at_ps = NEVER
 
@@ -123,8 +130,9 @@ class Engine:
 
     @cython.cfunc
     def copy_out(self, port: Port, packet: Packet) -> Nothing:
-        stamp(packet, port.peer)  # without wires, nothing has written the marks into the bytes
-        self.outbox.append((port.number, self.clock.now_ps, bytes_of(packet)))
+        frame: Buffer
+        stamp(packet, port.peer, cython.address(frame))
+        self.outbox.append((port.number, self.clock.now_ps, with_tag(packet, bytes_in(cython.address(frame)))))
 
     @cython.cfunc
     def hand_over(self, port: Port, packet: Packet) -> Nothing:
@@ -138,8 +146,9 @@ class Engine:
         self.nodes.append(Switch(self, hash_salt, seed))
         return len(self.nodes) - 1
 
-    def add_nic(self, ip: i64) -> int:
-        self.nodes.append(Nic(self, ip))
+    def add_nic(self, ip: int, version: i64 = 4, vlan: i64 = 0) -> int:
+        """With a `vlan`, it tags all that it sends. It takes only frames that are tagged as its own are."""
+        self.nodes.append(Nic(self, ip, version, vlan))
         return len(self.nodes) - 1
 
     def add_port(self, node: i64, mac: i64, seed: u64) -> int:
@@ -172,6 +181,10 @@ class Engine:
     def set_routes(self, node: i64, routes: Iterable[Route]) -> None:
         cython.cast(Switch, self.nodes[node], typecheck=True).routes.replace(routes)
         self.ledger.epoch += 1
+
+    def set_tables(self, node: i64, settings: TableSettings) -> None:
+        """Until then, a switch looks untagged frames up in table 0, and takes no others."""
+        cython.cast(Switch, self.nodes[node], typecheck=True).set_tables(settings)
 
     def set_link(self, port: i64, up: flag) -> None:
         near: Port = self.ports[port]
@@ -231,6 +244,8 @@ class Engine:
     def add_flow(self, settings: FlowSettings, frames: FlowFrames | None = None) -> int:
         source: Nic = cython.cast(Nic, self.nodes[settings.source], typecheck=True)
         target: Nic = cython.cast(Nic, self.nodes[settings.target], typecheck=True)
+        if source.ip.version != target.ip.version:
+            raise ValueError("a queue pair's ends need addresses of one IP version")
         flow: QueuePair = QueuePair(len(self.flows), source, target, settings)
         flow.frames = frames
         self.flows.append(flow)
@@ -266,7 +281,7 @@ class Engine:
     def inject(self, port: i64, frame: bytes) -> bool:
         """A frame from outside arrives at `port` now. Returns whether the port took notice of it.
 
-        One that is not sound IPv4 or PFC is counted and dropped; a sound one for another MAC address is ignored.
+        One that is not sound IP or PFC is counted and dropped; a sound one for another MAC address is ignored.
         """
         receiver: Port = self.ports[port]
         if not receiver.up:
@@ -288,7 +303,7 @@ class Engine:
         return True
 
     def transmit(self, port: i64, frame: bytes) -> bool:
-        """A host hands its NIC an IPv4 frame, which queues like any packet. Returns whether it is valid."""
+        """A host hands its NIC an IP frame, which queues like any packet. Returns whether it is valid."""
         sender: Port = self.ports[port]
         nic: Nic = cython.cast(Nic, sender.node, typecheck=True)
         packet: Packet = self.ledger.pool.take(FOREIGN, 0)
@@ -296,7 +311,10 @@ class Engine:
             self.ledger.pool.give_back(packet)
             return False
         self.ledger.sent += 1
-        nic.send(packet, nic.queue_for(packet.dscp))
+        queue: Queue = nic.queue_for(packet.dscp)
+        if not tag_bytes(packet):
+            set_tag(packet, nic.vlan, queue.index)
+        nic.send(packet, queue)
         return True
 
     def clear_peaks(self, port: i64) -> None:
@@ -388,25 +406,33 @@ class Engine:
         end_ps: i64 = self.graph.ops[op].end_ps
         return (None if start_ps == NEVER else start_ps, None if end_ps == NEVER else end_ps)
 
-    def path(self, flow: i64) -> list[int]:
-        """The ports by which the flow's data would leave each node, hashed under the present routes."""
+    def path(self, flow: i64, back: flag = False) -> list[int]:
+        """The ports by which the flow's data, or with `back` its ACKs, would leave each node as things stand now.
+
+        It ends early where a route, an ACL or a tag that the NIC does not take would stop them.
+        """
         pair: QueuePair = self.flows[flow]
+        sender: Nic = pair.target if back else pair.source
+        queue: Queue = sender.queue_for(pair.ack_dscp) if back else pair.queue
         probe: Packet = self.ledger.pool.take(ACK, 0)  # which no balancer draws lots for
-        pair.address(probe, pair.source, pair.target)
-        port: Port = pair.source.port
+        pair.address(probe, sender, pair.source if back else pair.target, queue.index)
+        probe.dscp = pair.ack_dscp if back else pair.dscp
+        port: Port = sender.port
         ports = [port.number]
-        while isinstance(port.peer.node, Switch) and len(ports) < probe.ttl:
-            probe.in_port = port.peer.number
-            index: i64 = cython.cast(Switch, port.peer.node).routes.port_for(probe)
-            if index < 0:
+        while not port.peer.is_nic:
+            onward: Port | None = cython.cast(Switch, port.peer.node).trace(port.peer, probe)
+            if onward is None or (onward.peer.is_nic and not cython.cast(Nic, onward.peer.node).can_unwrap(probe)):
                 break
-            port = port.peer.node.ports[index]
+            port = onward
             ports.append(port.number)
         self.ledger.pool.give_back(probe)
         return ports
 
     def take_outbox(self) -> list[tuple[int, int, bytes]]:
-        """(port, time, frame) of the frames from outside that have reached their node since the last call."""
+        """(port, time, frame) of the frames from outside that have reached their node since the last call.
+
+        They have their tag, and are out of any tunnel that the engine put them in.
+        """
         frames, self.outbox = self.outbox, []
         return frames
 

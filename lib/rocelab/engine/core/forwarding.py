@@ -7,12 +7,28 @@ import cython
 from rocelab.engine.settings import BalancingSettings, Route
 
 if not cython.compiled:
+    from .headers import address_from, address_pair, is_tunnelled, target_of
     from .link import Port
-    from .native import DATA, IntMap, Ints, Packet, i64, u64
+    from .native import (
+        DATA,
+        IntMap,
+        Ints,
+        IpAddress,
+        NextHop,
+        NextHopRef,
+        NextHops,
+        Packet,
+        WideKey,
+        WideMap,
+        i64,
+        u64,
+    )
     from .randomness import mix
     from .switch import Switch
 
 NO_PORT = cython.declare(i64, -2)
+BY_TUNNEL = cython.declare(i64, -3)
+TABLE_BITS = cython.declare(i64, 24)
 
 
 @cython.cclass
@@ -24,6 +40,10 @@ class Balancer:
     address_mask: u64
     transport_mask: u64
     in_port_mask: u64
+    label_mask: u64
+    vlan_mask: u64
+    inner_address_mask: u64
+    inner_transport_mask: u64
 
     def __init__(self, switch: Switch, settings: BalancingSettings) -> None:
         self.switch = switch
@@ -33,17 +53,37 @@ class Balancer:
         self.address_mask = sum([addresses.get(field, 0) for field in settings.fields])
         self.transport_mask = sum([transport.get(field, 0) for field in settings.fields])
         self.in_port_mask = 0xFF_FFFF if "IN_PORT" in settings.fields else 0
+        # A RoCE packet's UDP source port is a fold of its flow label, so the one can stand in for the other.
+        self.label_mask = transport["L4_SRC_PORT"] if "IPV6_FLOW_LABEL" in settings.fields else 0
+        self.vlan_mask = 0xFFF if "VLAN_ID" in settings.fields else 0
+        inner = [field.removeprefix("INNER_") for field in settings.fields if field.startswith("INNER_")]
+        self.inner_address_mask = sum([addresses.get(field, 0) for field in inner])
+        self.inner_transport_mask = sum([transport.get(field, 0) for field in inner])
 
     @cython.cfunc
     def choose(self, packet: Packet, first: i64, count: i64) -> i64:
-        """A position among the `count` ports that begin at `first` in the route table's groups."""
-        addresses: u64 = packet.source_ip
+        """A position among the `count` next hops that begin at `first` in the route table."""
+        addresses: u64 = address_pair(packet, packet.version, packet.source_ip, packet.target_ip) & self.address_mask
         transport: u64 = packet.ports
         in_port: u64 = packet.in_port
-        addresses = (addresses << 32 | packet.target_ip) & self.address_mask
-        transport = (transport << 8 | packet.protocol) & self.transport_mask | (in_port & self.in_port_mask) << 40
-        digest: i64 = mix(mix(self.salt ^ addresses) + transport) >> 1
+        mask: u64 = self.transport_mask | (self.label_mask if packet.version == 6 else 0)
+        transport = (transport << 8 | packet.protocol) & mask | (in_port & self.in_port_mask) << 40
+        salt: u64 = self.salt + self.wrapping_digest(packet) if packet.wrapping_bytes else self.salt
+        digest: i64 = mix(mix(salt ^ addresses) + transport) >> 1
         return digest % count
+
+    @cython.cfunc
+    def wrapping_digest(self, packet: Packet) -> u64:
+        """0 if the hash takes no field of the tag or of the inner header."""
+        digest: u64 = mix(packet.vlan & self.vlan_mask)
+        if not is_tunnelled(packet):
+            return digest
+        addresses: u64 = address_pair(
+            packet, packet.rest.ip.version, packet.rest.ip.source_ip, packet.rest.ip.target_ip
+        )
+        transport: u64 = packet.rest.ip.ports
+        transport = (transport << 8 | packet.rest.ip.protocol) & self.inner_transport_mask
+        return mix(mix(digest ^ addresses & self.inner_address_mask) + transport)
 
 
 @cython.final
@@ -77,7 +117,7 @@ class Adaptive(Balancer):
         step: i64
         for step in range(count):
             position: i64 = (start + step) % count
-            port: Port = self.switch.ports[self.switch.routes.groups[first + position]]
+            port: Port = self.switch.ports[self.switch.routes.next_hops[first + position].port]
             wait_ps: i64 = port.time_ps(port.queued_bytes()) + max(port.busy_until_ps - port.clock.now_ps, 0)
             if port.up and (least_ps < 0 or wait_ps < least_ps):
                 best, least_ps = position, wait_ps
@@ -96,44 +136,107 @@ def balancer_for(switch: Switch, settings: BalancingSettings) -> Balancer:
 @cython.final
 @cython.cclass
 class RouteTable:
+    """All the forwarding tables of a switch."""
+
     balancer: Balancer
     lengths: Ints  # longest first
-    group_at: IntMap  # by prefix; an offset into `groups`
-    groups: Ints  # each group is its size, then its ports
+    wide_lengths: Ints  # of IPv6
+    group_at: IntMap  # by table and prefix; an offset into `next_hops`
+    wide_group_at: WideMap
+    next_hops: NextHops  # group after group; the first leads nowhere
+    sizes: Ints  # of the group that begins at each offset
+
+    def __init__(self) -> None:
+        self.replace(())
 
     @cython.cfunc
     def replace(self, routes: Iterable[Route]) -> None:
         self.lengths.clear()
+        self.wide_lengths.clear()
         self.group_at.clear()
-        self.groups.clear()
-        offsets: dict[tuple[int, ...], int] = {}
-        lengths = set()
+        self.wide_group_at.clear()
+        self.next_hops.clear()
+        self.sizes.clear()
+        self.add_group(Route(0, 0, (NO_PORT,)))
+        offsets: dict[object, int] = {}
+        lengths, wide_lengths = set(), set()
         for route in routes:
-            if route.ports not in offsets:
-                offsets[route.ports] = self.groups.size()
-                self.groups.push_back(len(route.ports))
-                for port in route.ports:
-                    self.groups.push_back(port)
-            self.group_at[route.network >> (32 - route.length) << 6 | route.length] = offsets[route.ports]
-            lengths.add(route.length)
+            if not 0 <= route.table < 1 << TABLE_BITS:
+                raise ValueError(f"table {route.table} is out of range")
+            group = (route.ports, route.tags, route.tunnels)
+            if group not in offsets:
+                offsets[group] = self.add_group(route) if route.ports or route.tunnels else 0
+            if route.version == 6:
+                self.wide_group_at[wide_key(address_from(route.network, 6), route.length, route.table)] = offsets[group]
+                wide_lengths.add(route.length)
+            else:
+                self.group_at[narrow_key(route.network, route.length, route.table)] = offsets[group]
+                lengths.add(route.length)
         for length in sorted(lengths, reverse=True):
             self.lengths.push_back(length)
+        for length in sorted(wide_lengths, reverse=True):
+            self.wide_lengths.push_back(length)
+
+    @cython.cfunc
+    def add_group(self, route: Route) -> int:
+        offset: i64 = self.next_hops.size()
+        self.sizes.push_back(len(route.tunnels or route.ports))
+        for tunnel in route.tunnels:
+            self.next_hops.push_back(NextHop(BY_TUNNEL, 0, tunnel.vni, tunnel.source, tunnel.target))
+        if not route.tunnels:
+            for port, vlan in zip(route.ports, route.tags or (0,) * len(route.ports), strict=True):
+                self.next_hops.push_back(NextHop(port, vlan, 0, 0, 0))
+        self.sizes.resize(self.next_hops.size())
+        return offset
 
     @cython.cfunc
     @cython.inline
-    def port_for(self, packet: Packet) -> i64:
-        return self.port_towards(packet, packet.target_ip)
+    def nowhere(self) -> NextHopRef:
+        found: NextHopRef = cython.address(self.next_hops[0])
+        return found
 
     @cython.cfunc
-    def port_towards(self, packet: Packet, address: i64) -> i64:
-        """A port's index, TO_CPU or NO_PORT."""
+    @cython.inline
+    def next_hop_for(self, packet: Packet, table: i64) -> NextHopRef:
+        return self.next_hop_towards(packet, target_of(packet), table)
+
+    @cython.cfunc
+    def next_hop_towards(self, packet: Packet, address: IpAddress, table: i64) -> NextHopRef:
+        offset: i64 = self.longest_match(address, table)
+        count: i64 = self.sizes[offset]
+        if count > 1 and self.next_hops[offset].port == BY_TUNNEL:  # a flow keeps to one, whatever the policy
+            offset += Balancer.choose(self.balancer, packet, offset, count)
+        elif count > 1:
+            offset += self.balancer.choose(packet, offset, count)
+        found: NextHopRef = cython.address(self.next_hops[offset])
+        return found
+
+    @cython.cfunc
+    def longest_match(self, address: IpAddress, table: i64) -> i64:
         length: i64
-        for length in self.lengths:
-            key: i64 = address >> (32 - length) << 6 | length
-            if self.group_at.count(key):
-                offset: i64 = self.group_at[key]
-                count: i64 = self.groups[offset]
-                if count == 0:
-                    return NO_PORT
-                return self.groups[offset + 1 + (self.balancer.choose(packet, offset + 1, count) if count > 1 else 0)]
-        return NO_PORT
+        if address.version == 6:
+            for length in self.wide_lengths:
+                wide: WideKey = wide_key(address, length, table)
+                if self.wide_group_at.count(wide):
+                    return self.wide_group_at[wide]
+        else:
+            for length in self.lengths:
+                key: i64 = narrow_key(address.low, length, table)
+                if self.group_at.count(key):
+                    return self.group_at[key]
+        return 0
+
+
+@cython.cfunc
+@cython.inline
+def narrow_key(address: i64, length: i64, table: i64) -> i64:
+    return (table << 32 | address >> (32 - length)) << 6 | length
+
+
+@cython.cfunc
+def wide_key(address: IpAddress, length: i64, table: i64) -> WideKey:
+    key: WideKey
+    key.first = table << 8 | length
+    key.second.first = address.high >> max(64 - length, 0) if length else 0
+    key.second.second = address.low >> (128 - length) if length > 64 else 0
+    return key

@@ -1,18 +1,22 @@
-"""Packets as bytes: stamps the driver's frames, and reads frames back into packets."""
+"""Packets as bytes: stamps the driver's frames, and puts the tag and the tunnel around them."""
 
 import zlib
 
 import cython
 
 if not cython.compiled:
+    from .headers import is_tunnelled, tag_bytes
     from .link import Port
     from .native import (
         ACK,
         CNP,
         DATA,
         FCS_BYTES,
-        FOREIGN,
+        IPV6_EXTRA_BYTES,
         PAUSE,
+        UDP,
+        VXLAN_BYTES,
+        BufferRef,
         Chars,
         Nothing,
         Octets,
@@ -21,16 +25,21 @@ if not cython.compiled:
         i64,
         memcpy,
         memset,
+        u64,
     )
     from .queue_pair import WRITE_FIRST, WRITE_ONLY, QueuePair
 
-# Offsets in an untagged IPv4 frame.
+# Offsets in an untagged IPv4 frame. With IPv6, UDP and what follows come later.
 VIA_AT = cython.declare(i64, 7)  # in the source MAC, which each hop writes anyway and the ICRC leaves out
+TYPE_AT = cython.declare(i64, 12)
 IP_AT = cython.declare(i64, 14)
 UDP_AT = cython.declare(i64, 34)
 BTH_AT = cython.declare(i64, 42)
 BODY_AT = cython.declare(i64, 54)
-MAX_FRAME_BYTES = cython.declare(i64, 65_536)
+VNI_AT = cython.declare(i64, 46)
+IPV4_TYPE = cython.declare(i64, 0x0800)
+IPV6_TYPE = cython.declare(i64, 0x86DD)
+TAG_TYPE = cython.declare(i64, 0x8100)
 PAUSE_ADDRESS = cython.declare(i64, 0x0180C2000001)
 
 
@@ -44,7 +53,7 @@ def put(data: Octets, at: i64, size: i64, value: i64) -> Nothing:
 
 @cython.cfunc
 def get(data: Octets, at: i64, size: i64) -> i64:
-    value: i64 = 0
+    value: u64 = 0
     offset: i64
     for offset in range(size):
         value = value << 8 | data[at + offset]
@@ -58,8 +67,14 @@ def octets_of(packet: Packet) -> Octets:
 
 
 @cython.cfunc
-def bytes_of(packet: Packet) -> bytes:
-    return packet.frame.data()[: packet.frame.size()]
+def bytes_in(buffer: BufferRef) -> bytes:
+    return buffer.data()[: buffer.size()]
+
+
+@cython.cfunc
+@cython.inline
+def ipv6_shift(data: Octets) -> i64:
+    return IPV6_EXTRA_BYTES if get(data, TYPE_AT, 2) == IPV6_TYPE else 0
 
 
 @cython.cfunc
@@ -78,19 +93,19 @@ def icrc_of(packet: Packet) -> bytes:
     covered = bytearray(packet.frame.data()[IP_AT - 8 : packet.frame.size() - 4])
     data: Octets = cython.cast(Octets, covered)
     memset(data, 0xFF, 8)
-    data[8 + 1] = 0xFF  # ToS
-    data[8 + 8] = 0xFF  # TTL
-    put(data, 8 + 10, 2, 0xFFFF)  # IP checksum
-    put(data, 8 + 26, 2, 0xFFFF)  # UDP checksum
-    data[8 + 32] = 0xFF  # FECN, BECN
+    shift: i64 = ipv6_shift(octets_of(packet))
+    if shift:
+        data[8] |= 0x0F
+        memset(data + 9, 0xFF, 3)  # traffic class and flow label
+        data[8 + 7] = 0xFF  # hop limit
+    else:
+        data[8 + 1] = 0xFF  # ToS
+        data[8 + 8] = 0xFF  # TTL
+        put(data, 8 + 10, 2, 0xFFFF)  # IP checksum
+    put(data, 8 + 26 + shift, 2, 0xFFFF)  # UDP checksum
+    data[8 + 32 + shift] = 0xFF  # FECN, BECN
     crc: bytes = zlib.crc32(covered).to_bytes(4, "little")
     return crc
-
-
-@cython.cfunc
-def icrc_holds(packet: Packet) -> flag:
-    size: i64 = packet.frame.size()
-    return size >= BODY_AT + 4 and icrc_of(packet) == packet.frame.data()[size - 4 : size]
 
 
 @cython.cfunc
@@ -99,13 +114,17 @@ def build_roce(packet: Packet, flow: QueuePair) -> None:
     template: bytes = flow.frames.write
     if packet.kind != DATA:
         template = flow.frames.cnp if packet.kind == CNP else flow.frames.ack
-    size: i64 = packet.length_bytes - FCS_BYTES
+    size: i64 = packet.length_bytes - FCS_BYTES - packet.wrapping_bytes
+    shift: i64 = ipv6_shift(cython.cast(Octets, template))
     has_reth: flag = packet.kind == DATA and (packet.opcode == WRITE_FIRST or packet.opcode == WRITE_ONLY)
-    packet.frame.assign(cython.cast(Chars, template), BODY_AT + 16 if has_reth else BODY_AT)
+    packet.frame.assign(cython.cast(Chars, template), shift + (BODY_AT + 16 if has_reth else BODY_AT))
     packet.frame.resize(size)  # the payload is zeros
-    data: Octets = octets_of(packet)
-    put(data, IP_AT + 2, 2, size - IP_AT)
-    put(data, UDP_AT + 4, 2, size - UDP_AT)
+    if shift:
+        put(octets_of(packet), IP_AT + 4, 2, size - UDP_AT - shift)
+    else:
+        put(octets_of(packet), IP_AT + 2, 2, size - IP_AT)
+    data: Octets = octets_of(packet) + shift
+    put(data, UDP_AT + 4, 2, size - UDP_AT - shift)
     put(data, BTH_AT + 9, 3, packet.psn)
     if packet.kind == DATA:
         data[BTH_AT] = packet.opcode
@@ -117,7 +136,7 @@ def build_roce(packet: Packet, flow: QueuePair) -> None:
         data[BODY_AT] = 0x1F if packet.kind == ACK else 0x60  # no credit limit; PSN sequence error
         put(data, BODY_AT + 1, 3, packet.message)
     crc: bytes = icrc_of(packet)
-    memcpy(data + (size - 4), cython.cast(Chars, crc), 4)
+    memcpy(octets_of(packet) + (size - 4), cython.cast(Chars, crc), 4)
 
 
 @cython.cfunc
@@ -127,63 +146,74 @@ def build_pause(packet: Packet, port: Port) -> Nothing:
     put(data, 0, 6, PAUSE_ADDRESS)
     put(data, 6, 6, port.mac)
     put(data, 12, 4, 0x88080101)
-    put(data, 16, 2, packet.vector)
+    put(data, 16, 2, packet.rest.pause.vector)
     priority: i64
     for priority in range(8):
-        put(data, 18 + 2 * priority, 2, packet.quanta[priority])
+        put(data, 18 + 2 * priority, 2, packet.rest.pause.quanta[priority])
 
 
 @cython.cfunc
-def stamp(packet: Packet, port: Port) -> None:
-    """Make `packet.frame` what this port puts on the wire."""
-    if packet.kind == PAUSE:
-        build_pause(packet, port)
+def stamp_ip(data: Octets, dscp: i64, ecn: i64, ttl: i64) -> Nothing:
+    if ipv6_shift(data):
+        put(data, IP_AT, 2, 0x6000 | dscp << 6 | ecn << 4 | data[IP_AT + 1] & 15)
+        data[IP_AT + 7] = ttl
         return
-    if packet.frame.empty():
-        build_roce(packet, cython.cast(QueuePair, port.engine.flow_refs[packet.flow]))
-    data: Octets = octets_of(packet)
-    put(data, 0, 6, port.peer.mac)
-    put(data, 6, 6, port.mac)
-    data[VIA_AT] = packet.via
-    data[IP_AT + 1] = packet.dscp << 2 | packet.ecn
-    data[IP_AT + 8] = packet.ttl
+    data[IP_AT + 1] = dscp << 2 | ecn
+    data[IP_AT + 8] = ttl
     put(data, IP_AT + 10, 2, 0)
     put(data, IP_AT + 10, 2, ~header_sum(data))
 
 
 @cython.cfunc
-def read_frame(packet: Packet, frame: bytes) -> flag:
-    """Take a packet's fields from bytes that came off a wire. False if they are malformed."""
-    size: i64 = len(frame)
-    if not UDP_AT <= size <= MAX_FRAME_BYTES:
-        return False
-    packet.frame.assign(cython.cast(Chars, frame), size)
-    packet.length_bytes = max(size + FCS_BYTES, 64)
-    packet.altered = True
-    data: Octets = octets_of(packet)
-    if packet.kind == PAUSE:
-        packet.vector = data[17]
-        priority: i64
-        for priority in range(8):
-            packet.quanta[priority] = get(data, 18 + 2 * priority, 2)
-        return get(data, 0, 6) == PAUSE_ADDRESS and get(data, 12, 4) == 0x88080101
-    transport_at: i64 = IP_AT + 4 * (data[IP_AT] & 15)
-    if get(data, 12, 2) != 0x0800 or data[IP_AT] >> 4 != 4 or not UDP_AT <= transport_at <= size:
-        return False
-    if not transport_at <= IP_AT + get(data, IP_AT + 2, 2) <= size:  # cut short
-        return False
-    packet.dscp = data[IP_AT + 1] >> 2
-    packet.via = 0 if packet.kind == FOREIGN else data[VIA_AT]
-    packet.ecn = data[IP_AT + 1] & 3
-    packet.ttl = data[IP_AT + 8]
-    packet.protocol = data[IP_AT + 9]
-    packet.source_ip = get(data, IP_AT + 12, 4)
-    packet.target_ip = get(data, IP_AT + 16, 4)
-    has_ports: flag = (packet.protocol == 6 or packet.protocol == 17) and size >= transport_at + 4
-    packet.ports = get(data, transport_at, 4) if has_ports else 0
-    return header_sum(data) == 0xFFFF
+def build_tunnel(packet: Packet, frame: BufferRef) -> Nothing:
+    size: i64 = VXLAN_BYTES + packet.frame.size()
+    frame.clear()
+    frame.resize(size)
+    data: Octets = cython.cast(Octets, frame.data())
+    put(data, TYPE_AT, 2, IPV4_TYPE)
+    data[IP_AT] = 0x45
+    put(data, IP_AT + 2, 2, size - IP_AT)
+    data[IP_AT + 6] = 0x40  # don't fragment
+    data[IP_AT + 9] = UDP
+    put(data, IP_AT + 12, 4, packet.source_ip)
+    put(data, IP_AT + 16, 4, packet.target_ip)
+    put(data, UDP_AT, 4, packet.ports)
+    put(data, UDP_AT + 4, 2, size - UDP_AT)
+    data[UDP_AT + 8] = 0x08  # there is a VNI
+    put(data, VNI_AT, 3, packet.rest.ip.vni)
+    inner: Octets = data + VXLAN_BYTES
+    memcpy(inner, packet.frame.data(), packet.frame.size())
+    # Each VTEP's router MAC is made from its address.
+    put(inner, 0, 2, 0x0200)
+    put(inner, 2, 4, packet.target_ip)
+    put(inner, 6, 2, 0x0200)
+    put(inner, 8, 4, packet.source_ip)
+    stamp_ip(inner, packet.rest.ip.dscp, packet.rest.ip.ecn, packet.rest.ip.ttl)
 
 
 @cython.cfunc
-def is_for(packet: Packet, receiver: Port) -> flag:
-    return packet.kind == PAUSE or get(octets_of(packet), 0, 6) == receiver.mac
+def stamp(packet: Packet, port: Port, frame: BufferRef) -> None:
+    """Make `frame` what this port puts on the wire, but for the tag."""
+    if packet.kind == PAUSE:
+        build_pause(packet, port)
+    elif packet.frame.empty():
+        build_roce(packet, cython.cast(QueuePair, port.engine.flow_refs[packet.flow]))
+    if is_tunnelled(packet):
+        build_tunnel(packet, frame)
+    else:
+        frame.assign(packet.frame.data(), packet.frame.size())
+    if packet.kind != PAUSE:
+        data: Octets = cython.cast(Octets, frame.data())
+        put(data, 0, 6, port.peer.mac)
+        put(data, 6, 6, port.mac)
+        data[VIA_AT] = packet.via
+        stamp_ip(data, packet.dscp, packet.ecn, packet.ttl)
+
+
+@cython.cfunc
+def with_tag(packet: Packet, frame: bytes) -> bytes:
+    if not tag_bytes(packet):
+        return frame
+    tag = bytearray(4)
+    put(cython.cast(Octets, tag), 0, 4, TAG_TYPE << 16 | packet.pcp << 13 | packet.vlan)
+    return frame[:TYPE_AT] + bytes(tag) + frame[TYPE_AT:]

@@ -7,6 +7,7 @@ import cython
 from rocelab.engine.settings import PoolSettings, PortSettings
 
 if not cython.compiled:
+    from .acl import Filter
     from .buffer import configure_account
     from .clock import Actor, Clock
     from .ecn import configure_wred
@@ -44,6 +45,7 @@ if not cython.compiled:
     from .queue import Queue
     from .randomness import Stream
     from .scheduler import charge_turn, configure_scheduler, pick_queue
+    from .shaper import NO_QUEUE, Shaper
     from .switch import Switch
     from .watchdog import configure_watchdog
 
@@ -110,6 +112,7 @@ class Port(Actor):
     up: flag
     wake_pending: flag
     is_nic: flag
+    is_shaped: flag
     clock: Clock
     busy_until_ps: i64
     delay_ps: i64
@@ -127,6 +130,8 @@ class Port(Actor):
     class_to_group: Octets16
     class_to_dscp: Octets16
     remarks: flag
+    trusts_pcp: flag
+    remarks_pcp: flag
     group_refs: Refs8
     engine: Engine
     number: i64
@@ -142,6 +147,11 @@ class Port(Actor):
     pfc_sent: Ints8
     pfc_received: Ints8
     pfc_lost: i64
+    pcp_to_class: Octets16
+    class_to_pcp: Octets16
+    shaper: Shaper  # made when it is first needed, and kept, since an event may name it
+    ingress_filter: Filter | None
+    egress_filter: Filter | None
 
     def __init__(self, node: Node, mac: i64, seed: u64) -> None:
         self.engine = node.engine
@@ -170,6 +180,19 @@ class Port(Actor):
             self.class_to_group[index] = settings.class_to_group[index]
             self.class_to_queue[index] = settings.class_to_queue[index]
             self.class_to_dscp[index] = settings.class_to_dscp[index] if settings.class_to_dscp else 0
+            self.class_to_pcp[index] = settings.class_to_pcp[index] if settings.class_to_pcp else 0
+        self.trusts_pcp = settings.pcp_to_class is not None
+        self.remarks_pcp = settings.class_to_pcp is not None
+        for index, traffic_class in enumerate(settings.pcp_to_class or ()):
+            self.pcp_to_class[index] = traffic_class
+        self.ingress_filter = Filter(settings.ingress_acls) if settings.ingress_acls else None
+        self.egress_filter = Filter(settings.egress_acls) if settings.egress_acls else None
+        self.is_shaped = settings.is_shaped
+        if self.is_shaped and self.shaper is None:
+            self.shaper = Shaper(self)
+            self.engine.shapers.append(self.shaper)
+        if self.shaper is not None:
+            self.shaper.configure(settings)
         self.obeys_mask = sum(1 << priority for priority in settings.obeys_pause)
         self.reaction_ps = settings.reaction_ps
         configure_scheduler(cython.address(self.scheduler), settings.queues)
@@ -192,8 +215,13 @@ class Port(Actor):
 
     @cython.cfunc
     @cython.inline
+    def class_of(self, packet: Packet) -> i64:
+        return self.pcp_to_class[packet.pcp] if self.trusts_pcp else self.dscp_to_class[packet.dscp]
+
+    @cython.cfunc
+    @cython.inline
     def group_for(self, packet: Packet) -> PriorityGroup:
-        return self.group(self.class_to_group[self.dscp_to_class[packet.dscp]])
+        return self.group(self.class_to_group[self.class_of(packet)])
 
     @cython.cfunc
     @cython.inline
@@ -232,14 +260,24 @@ class Port(Actor):
                 ready_mask = cython.cast(Nic, self.node).ready_mask(self)
             if not ready_mask:
                 return
-            queue: Queue = cython.cast(Queue, self.queue_refs[pick_queue(cython.address(self.scheduler), ready_mask)])
+            index: i64
+            if self.is_shaped:
+                index = self.shaper.pick(ready_mask)
+                if index == NO_QUEUE:
+                    return
+            else:
+                index = pick_queue(cython.address(self.scheduler), ready_mask)
+            queue: Queue = cython.cast(Queue, self.queue_refs[index])
             self.wake_pending = True  # freeing the buffer may kick this very port
             if self.is_nic:
                 packet = cython.cast(Nic, self.node).dequeue(queue)
             else:
                 packet = cython.cast(Switch, self.node).dequeue(queue)
             self.wake_pending = False
-            charge_turn(cython.address(self.scheduler), queue.index, packet.length_bytes)
+            if self.is_shaped:
+                self.shaper.charge(index, packet.length_bytes)
+            else:
+                charge_turn(cython.address(self.scheduler), index, packet.length_bytes)
             queue.tx_packets += 1
             queue.tx_bytes += packet.length_bytes
             queue.last_tx_ps = self.clock.now_ps

@@ -21,6 +21,7 @@ ctypedef Ref* RefArray
 ctypedef unsigned char* Octets
 ctypedef const char* Chars
 ctypedef string Buffer
+ctypedef string* BufferRef
 ctypedef i64[8] Ints8
 ctypedef unsigned char[64] Octets64
 ctypedef unsigned char[16] Octets16
@@ -31,6 +32,8 @@ ctypedef unordered_map[i64, i64] IntMap
 ctypedef ordered_map[i64, i64] SortedIntMap
 ctypedef pair[i64, i64] IntPair
 ctypedef priority_queue[IntPair] PairHeap
+ctypedef pair[i64, IntPair] WideKey
+ctypedef ordered_map[WideKey, i64] WideMap
 
 cdef extern from *:
     """
@@ -94,12 +97,13 @@ cdef enum:  # packet kinds
 
 cdef enum:  # ECN codepoints
     NOT_ECT = 0
+    ECT1 = 1
     ECT0 = 2
     CE = 3
 
 cdef enum:  # drop reasons, in the order of records.DROP_REASONS
     HEADROOM_FULL, INGRESS_LIMIT, EGRESS_LIMIT, BUFFER_FULL, WRED, WATCHDOG, NO_ROUTE, TTL_EXPIRED, MTU, LINK_DOWN, WIRE
-    MALFORMED
+    MALFORMED, ACL
 
 cdef enum:  # what an event asks of its actor. Only a port is asked the first two, which no op's number can equal
     ARRIVE = -2
@@ -113,7 +117,14 @@ cdef enum:
     LOOKAHEAD_BUCKETS = 4
     FCS_BYTES = 4
     ETHERNET_BYTES = 18  # header and FCS
+    MIN_FRAME_BYTES = 64
     PAUSE_BYTES = 64
+    IPV6_EXTRA_BYTES = 20
+    TAG_BYTES = 4
+    VXLAN_BYTES = 50
+    VXLAN_PORT = 4789
+    TCP = 6
+    UDP = 17
     MAX_QUANTA = 65535
     PSN_MASK = 0xFFFFFF
     ROCE_PORT = 4791
@@ -139,6 +150,29 @@ cdef extern from *:
     cdef cppclass CacheLine "RocelabCacheLine":
         pass
 
+cdef struct PauseData:
+    int vector
+    int causes[8]
+    unsigned short quanta[8]
+
+cdef struct IpData:
+    u64 source_high  # of IPv6 addresses, whose low halves are where IPv4's are
+    u64 target_high
+    # In a tunnel, the packet's own fields are the outer header's, and these keep what they were.
+    u64 source_ip
+    u64 target_ip
+    unsigned int ports
+    int vni
+    unsigned char version
+    unsigned char protocol
+    unsigned char dscp
+    unsigned char ecn
+    unsigned char ttl
+
+cdef union Rest:  # which keeps a packet within three cache lines
+    PauseData pause
+    IpData ip
+
 cdef cppclass PacketData(CacheLine):
     # One cache line holds all that a switch needs of a packet whose hop it knows.
     PacketData* next
@@ -155,20 +189,23 @@ cdef cppclass PacketData(CacheLine):
     unsigned char ecn
     unsigned char ttl
     unsigned char via
-    unsigned char opcode
-    flag ack_request
     flag altered
-    i64 source_ip
-    i64 target_ip
+    unsigned short credit_blocks  # that it took, at the length that it had then
+    u64 source_ip
+    u64 target_ip
     unsigned int ports
-    int protocol
     int in_port
     int payload_bytes
     int message
-    string frame
-    int vector
-    int causes[8]
-    unsigned short quanta[8]
+    unsigned char version
+    unsigned char protocol
+    unsigned char opcode
+    flag ack_request
+    unsigned short vlan
+    unsigned char pcp
+    unsigned char wrapping_bytes  # of a tag and a tunnel
+    string frame  # without either
+    Rest rest
 
 ctypedef PacketData* Packet
 ctypedef vector[PacketData] Slab
@@ -259,6 +296,53 @@ cdef struct Scheduler:
     int weights[8]
 
 ctypedef Scheduler* SchedulerRef
+
+cdef struct Meter:
+    i64 per_second  # 0: there is none
+    i64 burst_ps
+    i64 full_ps  # when its bucket will be full again
+    i64 remainder
+    flag by_packet
+
+ctypedef Meter* MeterRef
+ctypedef Meter[8] Meters8
+
+cdef struct IpAddress:
+    i64 version
+    u64 high
+    u64 low
+
+ctypedef vector[IpAddress] IpAddresses
+
+cdef struct Prefix:
+    IpAddress address
+    IpAddress mask
+
+cdef struct Rule:  # a negative number matches anything
+    Prefix source
+    Prefix target
+    int version
+    int protocol
+    int vlan
+    int dscp
+    int dscp_mask
+    int ports[4]  # the lowest and highest source port, then target port
+    int next_acl
+    flag needs_ports
+    flag drops
+
+ctypedef Rule* RuleRef
+ctypedef vector[Rule] Rules
+
+cdef struct NextHop:
+    i64 port  # its index on the switch, TO_CPU, NO_PORT or BY_TUNNEL
+    i64 vlan
+    i64 vni
+    i64 source_ip  # of the tunnel
+    i64 target_ip
+
+ctypedef NextHop* NextHopRef
+ctypedef vector[NextHop] NextHops
 
 cdef struct Exit:
     i64 group

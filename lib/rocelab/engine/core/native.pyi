@@ -47,6 +47,15 @@ EXPIRE: int
 DRAIN: int
 PACE: int
 MALFORMED: int
+ACL: int
+ECT1: int
+MIN_FRAME_BYTES: int
+IPV6_EXTRA_BYTES: int
+TAG_BYTES: int
+VXLAN_BYTES: int
+VXLAN_PORT: int
+TCP: int
+UDP: int
 WHEEL_BUCKETS: int
 LOOKAHEAD: int
 LOOKAHEAD_BUCKETS: int
@@ -111,6 +120,16 @@ class IntMap:
 
 SortedIntMap: TypeAlias = IntMap
 
+class WideKey:
+    first: int
+    second: IntPair
+
+class WideMap:
+    def __getitem__(self, key: WideKey) -> int: ...
+    def __setitem__(self, key: WideKey, value: int) -> None: ...
+    def clear(self) -> None: ...
+    def count(self, key: WideKey) -> int: ...
+
 class PairHeap:
     def empty(self) -> bool: ...
     def pop(self) -> None: ...
@@ -126,6 +145,28 @@ class Hop:
     epoch: int
     dscp_in: int
     dscp_out: int
+
+class PauseData:
+    vector: int
+    causes: list[int]
+    quanta: list[int]
+
+class IpData:
+    source_high: int
+    target_high: int
+    source_ip: int
+    target_ip: int
+    ports: int
+    vni: int
+    version: int
+    protocol: int
+    dscp: int
+    ecn: int
+    ttl: int
+
+class Rest:
+    pause: PauseData
+    ip: IpData
 
 class Packet:
     next: Packet
@@ -143,8 +184,11 @@ class Packet:
     opcode: int
     payload_bytes: int
     message: int
-    causes: list[int]
-    vector: int
+    credit_blocks: int
+    version: int
+    vlan: int
+    pcp: int
+    wrapping_bytes: int
     protocol: int
     ports: int
     ack_request: bool
@@ -154,8 +198,8 @@ class Packet:
     group: Ref
     sent_by: Ref
     credits: Ref
-    quanta: list[int]
     frame: Buffer
+    rest: Rest
 
 class Fifo:
     head: Packet
@@ -243,6 +287,45 @@ class Op:
     start_ps: int
     end_ps: int
 
+class Meter:
+    per_second: int
+    burst_ps: int
+    full_ps: int
+    remainder: int
+    by_packet: bool
+
+class IpAddress:
+    def __init__(self, version: int, high: int, low: int) -> None: ...
+    version: int
+    high: int
+    low: int
+
+class Prefix:
+    def __init__(self, address: IpAddress, mask: IpAddress) -> None: ...
+    address: IpAddress
+    mask: IpAddress
+
+class Rule:
+    source: Prefix
+    target: Prefix
+    version: int
+    protocol: int
+    vlan: int
+    dscp: int
+    dscp_mask: int
+    ports: list[int]
+    next_acl: int
+    needs_ports: bool
+    drops: bool
+
+class NextHop:
+    def __init__(self, port: int, vlan: int, vni: int, source_ip: int, target_ip: int) -> None: ...
+    port: int
+    vlan: int
+    vni: int
+    source_ip: int
+    target_ip: int
+
 class Exit:
     def __init__(self, group: int, queued_bytes: int) -> None: ...
     group: int
@@ -273,6 +356,14 @@ PacketStore: TypeAlias = _Vector[Any]
 Messages: TypeAlias = _Vector[Message]
 Ops: TypeAlias = _Vector[Op]
 Edges: TypeAlias = _Vector[Edge]
+BufferRef: TypeAlias = Buffer
+MeterRef: TypeAlias = Meter
+Meters8: TypeAlias = list[Meter]
+IpAddresses: TypeAlias = _Vector[IpAddress]
+RuleRef: TypeAlias = Rule
+Rules: TypeAlias = _Vector[Rule]
+NextHopRef: TypeAlias = NextHop
+NextHops: TypeAlias = _Vector[NextHop]
 
 def ask_for_huge_pages(start: object, size: int) -> None: ...
 def raise_kept_error() -> int: ...

@@ -8,18 +8,20 @@ if not cython.compiled:
     from .clock import Timer
     from .congestion import Dcqcn, RateControl
     from .engine import Engine
-    from .frames import icrc_holds
+    from .headers import address_from, is_tunnelled, target_of
     from .link import Node, Port
     from .native import (
         DATA,
         DRAIN,
         FOREIGN,
+        IPV6_EXTRA_BYTES,
         NEVER,
         NO_ROUTE,
         PACE,
         WIRE,
         Fifo,
         IntPair,
+        IpAddress,
         Nothing,
         Packet,
         PairHeap,
@@ -30,6 +32,7 @@ if not cython.compiled:
         trailing_zeros,
     )
     from .packets import fifo_pop, fifo_push
+    from .parsing import icrc_holds
     from .pfc import ADMITTED, PriorityGroup
     from .queue import Queue
     from .queue_pair import QueuePair
@@ -83,7 +86,8 @@ class Nic(Node):
     last_senders: Ref  # these two only tell the lookahead what to fetch
     last_flow: Ref
     pace_timer: Timer
-    ip: i64
+    ip: IpAddress
+    vlan: i64
     header_bytes: i64
     reth_bytes: i64
     ack_bytes: i64
@@ -106,11 +110,13 @@ class Nic(Node):
     backlog: Fifo  # of a slow receiver
     draining: flag
 
-    def __init__(self, engine: Engine, ip: i64) -> None:
+    def __init__(self, engine: Engine, ip: int, version: i64, vlan: i64) -> None:
         super().__init__(engine)
-        self.ip = ip
-        self.header_bytes, self.reth_bytes = engine.sizes.headers, engine.sizes.reth
-        self.ack_bytes, self.cnp_bytes = engine.sizes.ack, engine.sizes.cnp
+        self.ip = address_from(ip, version)
+        self.vlan = vlan
+        extra_bytes: i64 = IPV6_EXTRA_BYTES if version == 6 else 0
+        self.header_bytes, self.reth_bytes = engine.sizes.headers + extra_bytes, engine.sizes.reth
+        self.ack_bytes, self.cnp_bytes = engine.sizes.ack + extra_bytes, engine.sizes.cnp + extra_bytes
         self.senders = [Senders() for _ in range(8)]
         for index in range(8):
             self.sender_refs[index] = cython.cast(Ref, self.senders[index])
@@ -210,12 +216,26 @@ class Nic(Node):
     # Receiving.
 
     @cython.cfunc
+    @cython.inline
+    def can_unwrap(self, packet: Packet) -> flag:
+        return packet.vlan == self.vlan and not is_tunnelled(packet)
+
+    @cython.cfunc
+    def has_address(self, address: IpAddress) -> flag:
+        return address.version == self.ip.version and address.high == self.ip.high and address.low == self.ip.low
+
+    @cython.cfunc
     def receive(self, port: Port, packet: Packet) -> Nothing:
+        if not self.can_unwrap(packet):
+            self.ledger.drop(packet, port, False, port.group_for(packet).index, NO_ROUTE)
+            return
         if packet.kind == FOREIGN:
             self.engine.hand_over(port, packet)
             return
         flow: QueuePair = cython.cast(QueuePair, self.engine.flow_refs[packet.flow])
-        if packet.target_ip != self.ip:
+        # The address alone does not tell, since a NIC of another tenant may have the same.
+        is_its_end: flag = flow.target is self if packet.kind == DATA else flow.source is self
+        if not is_its_end or (packet.altered and not self.has_address(target_of(packet))):
             self.ledger.drop(packet, port, False, port.group_for(packet).index, NO_ROUTE)
         elif packet.altered and not icrc_holds(packet):
             self.ledger.drop(packet, port, False, port.group_for(packet).index, WIRE)

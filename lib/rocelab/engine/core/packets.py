@@ -51,6 +51,7 @@ class PacketPool:
         packet.credits = cython.NULL
         packet.ack_request = False
         packet.altered = False
+        packet.vlan = packet.pcp = packet.wrapping_bytes = 0
         packet.frame.clear()
         return packet
 

@@ -154,9 +154,11 @@ class PriorityGroup(Actor):
         priority: i64
         for priority in range(8):
             if mask >> priority & 1:
-                packet.vector |= 1 << priority
-                packet.quanta[priority] = quanta
-                packet.causes[priority] = port.engine.spreading.blame(self, priority).number if quanta else -1
+                packet.rest.pause.vector |= 1 << priority
+                packet.rest.pause.quanta[priority] = quanta
+                packet.rest.pause.causes[priority] = (
+                    port.engine.spreading.blame(self, priority).number if quanta else -1
+                )
         port.kick()
 
     @cython.cfunc
@@ -177,13 +179,13 @@ def obey_pause(port: Port, packet: Packet) -> Nothing:
     """Act on a PFC frame, one reaction delay after it arrived."""
     priority: i64
     for priority in range(8):
-        if not packet.vector >> priority & 1:
+        if not packet.rest.pause.vector >> priority & 1:
             continue
         port.pfc_received[priority] += 1
         if not port.up or not port.obeys_mask >> priority & 1:
             continue
         queue: Queue = port.queue(port.priority_to_queue[priority])
-        quanta: i64 = packet.quanta[priority]
+        quanta: i64 = packet.rest.pause.quanta[priority]
         if queue.watchdog is not None:
             queue.watchdog.note_frame(quanta > 0)
             if queue.watchdog.ignores_pauses():

@@ -12,6 +12,7 @@ if not cython.compiled:
     from .clock import Actor, Timer
     from .congestion import RateControl
     from .gaps import Gaps
+    from .headers import set_tag
     from .native import (
         ACK,
         CE,
@@ -24,6 +25,7 @@ if not cython.compiled:
         NOT_ECT,
         PSN_MASK,
         ROCE_PORT,
+        UDP,
         Hop,
         IntPair,
         Ints,
@@ -166,17 +168,26 @@ class QueuePair(Actor):
         self.source.offer(self)
 
     @cython.cfunc
-    def new_packet(self, kind: i64, length_bytes: i64, sender: Nic, receiver: Nic) -> Packet:
-        packet: Packet = sender.ledger.create(kind, length_bytes)
-        self.address(packet, sender, receiver)
+    def new_packet(self, kind: i64, length_bytes: i64, hop: Hop, priority: i64) -> Packet:
+        packet: Packet = self.source.ledger.create(kind, length_bytes)
+        packet.hop = hop
+        if kind == DATA:
+            self.address(packet, self.source, self.target, priority)
+        else:
+            self.address(packet, self.target, self.source, priority)
         return packet
 
     @cython.cfunc
-    def address(self, packet: Packet, sender: Nic, receiver: Nic) -> Nothing:
+    def address(self, packet: Packet, sender: Nic, receiver: Nic, priority: i64) -> Nothing:
         packet.flow = self.number
-        packet.source_ip = sender.ip
-        packet.target_ip = receiver.ip
-        packet.protocol = 17
+        packet.version = sender.ip.version
+        packet.source_ip = sender.ip.low
+        packet.target_ip = receiver.ip.low
+        if packet.version == 6:
+            packet.rest.ip.source_high = sender.ip.high
+            packet.rest.ip.target_high = receiver.ip.high
+        set_tag(packet, sender.vlan, priority)
+        packet.protocol = UDP
         packet.ports = self.udp_port << 16 | ROCE_PORT
         packet.dscp = self.dscp
         packet.ecn = ECT0 if sender.ecn_capable else NOT_ECT
@@ -206,9 +217,8 @@ class QueuePair(Actor):
         length_bytes: i64 = (
             self.source.header_bytes + (0 if position else self.source.reth_bytes) + (payload_bytes + 3) // 4 * 4
         )
-        packet: Packet = self.new_packet(DATA, length_bytes, self.source, self.target)
+        packet: Packet = self.new_packet(DATA, length_bytes, self.hop_out, self.queue.index)
         packet.psn = (self.first_psn + number) & PSN_MASK
-        packet.hop = self.hop_out
         packet.payload_bytes = payload_bytes
         packet.message = index
         resent_first: flag = number == self.acknowledged and number < self.highest
@@ -231,10 +241,10 @@ class QueuePair(Actor):
             if self.ack_timer.deadline_ps == NEVER:
                 self.restart_timer()
         self.last_send_ps = now_ps
-        self.last_wire_bytes = length_bytes + self.source.port.gap_bytes
+        self.last_wire_bytes = packet.length_bytes + self.source.port.gap_bytes
         self.control.catch_up(now_ps)
         self.ready_ps = self.paced_ps()
-        self.control.on_sent(length_bytes)
+        self.control.on_sent(packet.length_bytes)
         return packet
 
     @cython.cfunc
@@ -365,7 +375,7 @@ class QueuePair(Actor):
         if nic.dcqcn is not None and nic.clock.now_ps >= self.next_cnp_ps:
             self.next_cnp_ps = nic.clock.now_ps + nic.cnp_gap_ps
             self.np_cnp_sent += 1
-            cnp: Packet = self.new_packet(CNP, nic.cnp_bytes, nic, self.source)
+            cnp: Packet = self.new_packet(CNP, nic.cnp_bytes, cython.NULL, nic.cnp_priority)
             cnp.dscp = nic.cnp_dscp
             nic.send(cnp, nic.port.queue(nic.cnp_priority))
 
@@ -408,9 +418,9 @@ class QueuePair(Actor):
 
     @cython.cfunc
     def respond(self, kind: i64, number: i64) -> Nothing:
-        packet: Packet = self.new_packet(kind, self.target.ack_bytes, self.target, self.source)
+        queue: Queue = self.target.queue_for(self.ack_dscp)
+        packet: Packet = self.new_packet(kind, self.target.ack_bytes, self.hop_back, queue.index)
         packet.psn = (self.first_psn + number) & PSN_MASK
         packet.message = self.received
-        packet.hop = self.hop_back
         packet.dscp = self.ack_dscp
-        self.target.send(packet, self.target.queue_for(self.ack_dscp))
+        self.target.send(packet, queue)

@@ -83,8 +83,8 @@ class Spreading:
 
     @cython.cfunc
     def cause_of(self, packet: Packet, sender: Port, priority: i64) -> Branch:
-        if packet.causes[priority] >= 0:
-            return self.branches[packet.causes[priority]]
+        if packet.rest.pause.causes[priority] >= 0:
+            return self.branches[packet.rest.pause.causes[priority]]
         # Made by hand or changed on the wire: whoever sent it is the root.
         branch: Branch = self.branch(None, sender.number * 8 + priority, sender, priority)
         branch.frames += 1
@@ -94,21 +94,21 @@ class Spreading:
     def new_frame(self) -> Packet:
         self.frames_under_way += 1
         packet: Packet = self.engine.ledger.pool.take(PAUSE, PAUSE_BYTES)
-        packet.vector = 0
+        packet.rest.pause.vector = 0
         priority: i64
         for priority in range(8):
-            packet.quanta[priority] = 0
-            packet.causes[priority] = -1
+            packet.rest.pause.quanta[priority] = 0
+            packet.rest.pause.causes[priority] = -1
         return packet
 
     @cython.cfunc
     def count_sent(self, port: Port, packet: Packet) -> Nothing:
         priority: i64
         for priority in range(8):
-            port.pfc_sent[priority] += packet.vector >> priority & 1
-            if packet.quanta[priority]:
+            port.pfc_sent[priority] += packet.rest.pause.vector >> priority & 1
+            if packet.rest.pause.quanta[priority]:
                 port.xoff_sent[priority] += 1
-                branch: Branch = self.branches[packet.causes[priority]]
+                branch: Branch = self.branches[packet.rest.pause.causes[priority]]
                 branch.frames += 1
                 branch.last_ps = port.clock.now_ps
 

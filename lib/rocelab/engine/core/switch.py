@@ -2,7 +2,7 @@
 
 import cython
 
-from rocelab.engine.settings import SwitchSettings
+from rocelab.engine.settings import SwitchSettings, TableSettings
 
 if not cython.compiled:
     from .buffer import charge, fits, release
@@ -10,9 +10,11 @@ if not cython.compiled:
     from .detours import Detours
     from .ecn import drops_arrival, marks_departure
     from .engine import Engine
-    from .forwarding import NO_PORT, RouteTable, balancer_for
+    from .forwarding import BY_TUNNEL, NO_PORT, RouteTable, balancer_for
+    from .headers import decapsulate, encapsulate, exceeds, is_tunnelled, set_tag
     from .link import Node, Port
     from .native import (
+        ACL,
         BUFFER_FULL,
         CE,
         DATA,
@@ -27,6 +29,8 @@ if not cython.compiled:
         WATCHDOG,
         WRED,
         Hop,
+        IntMap,
+        NextHopRef,
         Nothing,
         Packet,
         Ref,
@@ -51,6 +55,9 @@ class Switch(Node):
     detours: Detours | None
     salt: u64
     stream: Stream
+    has_tables: flag
+    table_by_port: IntMap  # by its number and the VLAN id
+    table_by_vni: IntMap
 
     def __init__(self, engine: Engine, salt: u64, seed: u64) -> None:
         super().__init__(engine)
@@ -70,6 +77,17 @@ class Switch(Node):
         port: Port
         for port, port_settings in zip(self.ports, settings.ports, strict=True):
             port.configure(port_settings)
+
+    @cython.cfunc
+    def set_tables(self, settings: TableSettings) -> None:
+        self.has_tables = True
+        self.table_by_port.clear()
+        self.table_by_vni.clear()
+        for (index, vlan), table in settings.by_port.items():
+            self.table_by_port[cython.cast(Port, self.ports[index]).number << 12 | vlan] = table
+        for vni, table in settings.by_vni.items():
+            self.table_by_vni[vni] = table
+        self.ledger.epoch += 1
 
     @cython.cfunc
     @cython.inline
@@ -93,25 +111,29 @@ class Switch(Node):
     @cython.cfunc
     def route(self, port: Port, packet: Packet) -> Nothing:
         """Look the packet up, and keep the answer for those of its flow that follow."""
-        traffic_class: i64 = port.dscp_to_class[packet.dscp]
+        traffic_class: i64 = port.class_of(packet)
         group: PriorityGroup = port.group(port.class_to_group[traffic_class])
-        packet.in_port = port.number
-        index: i64 = self.routes.port_for(packet) if self.detours is None else self.detours.port_for(port, packet)
-        if index == TO_CPU:
+        if port.ingress_filter is not None and port.ingress_filter.drops(packet):
+            self.ledger.drop(packet, port, False, group.index, ACL)
+            return
+        is_too_long: flag = exceeds(packet, port.mtu_bytes)  # as it came
+        next_hop: NextHopRef = self.look_up(port, packet)
+        if next_hop.port == TO_CPU and packet.kind == FOREIGN:
             self.engine.hand_over(port, packet)
             return
-        reason: i64 = self.ingress_verdict(group, packet, index)
-        if reason == TTL_EXPIRED and packet.kind == FOREIGN:
+        reason: i64 = MTU if is_too_long else self.ingress_verdict(group, packet, next_hop.port)
+        if reason == TTL_EXPIRED and packet.kind == FOREIGN and not is_tunnelled(packet):
             self.engine.copy_out(port, packet)  # for the switch's kernel to answer, as traceroute expects
         if reason != ADMITTED:
             self.ledger.drop(packet, port, False, group.index, reason)
             return
 
-        egress: Port = self.ports[index]
+        egress: Port = self.ports[next_hop.port]
         queue: Queue = egress.queue(egress.class_to_queue[traffic_class])
         dscp_in: i64 = packet.dscp
-        if egress.remarks:
-            packet.dscp = egress.class_to_dscp[traffic_class]
+        if not lets_out(egress, packet, traffic_class, next_hop.vlan):
+            self.ledger.drop(packet, egress, True, queue.index, ACL)
+            return
         if packet.kind == DATA:
             queue.blocking_of(packet.flow).cross(queue.number)
         hop: Hop = packet.hop
@@ -126,6 +148,45 @@ class Switch(Node):
                 hop.next = self.ledger.pool.new_hop()
             packet.hop = hop.next
         self.enqueue(group, queue, packet)
+
+    @cython.cfunc
+    def look_up(self, port: Port, packet: Packet) -> NextHopRef:
+        """This takes the packet out of a tunnel that ends here, and puts it into one that begins here."""
+        packet.in_port = port.number
+        key: i64 = port.number << 12 | packet.vlan
+        if not (self.table_by_port.count(key) if self.has_tables else packet.vlan == 0):
+            return self.routes.nowhere()
+        table: i64 = self.table_by_port[key] if self.has_tables else 0
+        found: NextHopRef
+        if self.detours is None or table:
+            found = self.routes.next_hop_for(packet, table)
+        else:
+            found = self.detours.next_hop_for(port, packet)
+        if found.port == TO_CPU and is_tunnelled(packet):
+            if not (self.table_by_vni.count(packet.rest.ip.vni) and decapsulate(packet)):
+                return self.routes.nowhere()
+            found = self.routes.next_hop_for(packet, self.table_by_vni[packet.rest.ip.vni])
+        if found.port != BY_TUNNEL or packet.ttl <= 1:
+            return found
+        if is_tunnelled(packet):  # one tunnel cannot carry another
+            return self.routes.nowhere()
+        packet.ttl -= 1
+        encapsulate(packet, found.source_ip, found.target_ip, found.vni)
+        found = self.routes.next_hop_for(packet, 0)
+        return found if found.port >= 0 else self.routes.nowhere()
+
+    @cython.cfunc
+    def trace(self, port: Port, probe: Packet) -> Port | None:
+        """The port by which `route` would send the probe on, however full the buffers are."""
+        traffic_class: i64 = port.class_of(probe)
+        if port.ingress_filter is not None and port.ingress_filter.drops(probe):
+            return None
+        next_hop: NextHopRef = self.look_up(port, probe)
+        if next_hop.port < 0 or probe.ttl <= 1:
+            return None
+        probe.ttl -= 1
+        egress: Port = self.ports[next_hop.port]
+        return egress if lets_out(egress, probe, traffic_class, next_hop.vlan) else None
 
     @cython.cfunc
     def enqueue(self, group: PriorityGroup, queue: Queue, packet: Packet) -> Nothing:
@@ -179,14 +240,12 @@ class Switch(Node):
 
     @cython.cfunc
     def ingress_verdict(self, group: PriorityGroup, packet: Packet, index: i64) -> i64:
-        if packet.length_bytes - ETHERNET_BYTES > group.port.mtu_bytes:
-            return MTU
         twin: Queue = group.port.queue(group.index)
         if twin.watchdog is not None and twin.watchdog.stormed:
             if twin.watchdog.discards() and twin.watchdog.broadcom:
                 return WATCHDOG
             twin.watchdog.storm_rx_packets += 1
-        if index == NO_PORT:
+        if index == NO_PORT or index == TO_CPU:  # a switch has no queue pairs
             return NO_ROUTE
         return TTL_EXPIRED if packet.ttl <= 1 else ADMITTED
 
@@ -195,7 +254,7 @@ class Switch(Node):
     def egress_verdict(self, queue: Queue, packet: Packet) -> i64:
         if not queue.port.up:
             return LINK_DOWN
-        if packet.length_bytes - ETHERNET_BYTES > queue.port.mtu_bytes:
+        if exceeds(packet, queue.port.mtu_bytes):
             return MTU
         if self.ledger.stormed_queues and queue.watchdog is not None and queue.watchdog.discards():
             return WATCHDOG
@@ -228,3 +287,12 @@ class Switch(Node):
     def flush(self, queue: Queue, reason: i64) -> Nothing:
         while queue.packets.head is not cython.NULL:
             self.ledger.drop(self.take(queue), queue.port, True, queue.index, reason)
+
+
+@cython.cfunc
+def lets_out(egress: Port, packet: Packet, traffic_class: i64, vlan: i64) -> flag:
+    """Give the packet the marks and the tag that it leaves with, which is how the port's ACLs see it."""
+    if egress.remarks:
+        packet.dscp = egress.class_to_dscp[traffic_class]
+    set_tag(packet, vlan, egress.class_to_pcp[traffic_class] if egress.remarks_pcp else packet.pcp)
+    return egress.egress_filter is None or not egress.egress_filter.drops(packet)

@@ -1,6 +1,7 @@
 """Carries a due frame over a real wire, in lock step: write at one end, read at the other.
 
 Only the common case is here: the same bytes are readable at once. All else goes to `settle`.
+The kernel takes a VLAN tag off before a socket reads the frame, so frames are compared without it.
 """
 
 from collections.abc import Callable
@@ -10,7 +11,8 @@ import cython
 from rocelab.engine.settings import WireEnd
 
 if not cython.compiled:
-    from .frames import bytes_of, is_for, read_frame, stamp
+    from .frames import bytes_in, stamp, with_tag
+    from .headers import tag_bytes
     from .link import Port
     from .native import (
         MSG_DONTWAIT,
@@ -27,9 +29,10 @@ if not cython.compiled:
         sendto,
         socklen_t,
     )
+    from .parsing import is_for, read_changed
 
 Settle = Callable[[int, bytes, bool, tuple[bytes, bytes] | None], bytes | None]
-"""(sending port, frame, whether it was written, the frame and address read instead) -> what arrived."""
+"""(sending port, frame, whether it was written, the frame and address read instead) -> what arrived. None has a tag."""
 
 Tap = Callable[[int, int, bytes], None]
 """(receiving port, time in picoseconds, frame)."""
@@ -49,9 +52,10 @@ class Socket:
 @cython.final
 @cython.cclass
 class Wire:
-    sockets: list[Socket]  # two for each port: IPv4, then PFC; none in memory
+    sockets: list[Socket]  # three for each port: IPv4, IPv6 and PFC; none in memory
     settle: Settle
     taps: list[Tap]
+    frame: Buffer  # the one that is crossing, without its tag
     inbox: Buffer
     sender: Buffer
 
@@ -66,26 +70,36 @@ class Wire:
         self.settle = settle
         self.sockets = []
         for end in ends:
-            self.sockets += [Socket(end.ipv4_fd, end.ipv4_address), Socket(end.pause_fd, end.pause_address)]
+            self.sockets += [
+                Socket(end.ipv4_fd, end.ipv4_address),
+                Socket(end.ipv6_fd, end.ipv6_address),
+                Socket(end.pause_fd, end.pause_address),
+            ]
 
     @cython.cfunc
     def cross(self, port: Port, packet: Packet) -> flag:
         """Send from `port`. Returns whether the far end got a usable frame, which `packet` then is."""
-        stamp(packet, port)
+        stamp(packet, port, cython.address(self.frame))
         if self.sockets and not self.carry(port, packet):
             return False
         for tap in self.taps:
-            tap(port.peer.number, port.clock.now_ps, bytes_of(packet))
+            tap(port.peer.number, port.clock.now_ps, with_tag(packet, bytes_in(cython.address(self.frame))))
         return True
 
     @cython.cfunc
     @cython.exceptval(check=True)
     def carry(self, port: Port, packet: Packet) -> flag:
-        near: Socket = self.sockets[2 * port.number + (packet.kind == PAUSE)]
-        far: Socket = self.sockets[2 * port.peer.number + (packet.kind == PAUSE)]
-        size: i64 = packet.frame.size()
+        which: i64 = 2 if packet.kind == PAUSE else packet.version == 6
+        near: Socket = self.sockets[3 * port.number + which]
+        far: Socket = self.sockets[3 * port.peer.number + which]
+        size: i64 = self.frame.size()
+        whole: Chars = self.frame.data()
+        whole_size: i64 = size + tag_bytes(packet)
+        if tag_bytes(packet):
+            tagged: bytes = with_tag(packet, bytes_in(cython.address(self.frame)))
+            whole = cython.cast(Chars, tagged)
         address: Address = cython.cast(Address, cython.cast(Chars, near.address))
-        written: flag = sendto(near.fd, packet.frame.data(), size, 0, address, len(near.address)) == size
+        written: flag = sendto(near.fd, whole, whole_size, 0, address, len(near.address)) == whole_size
         other = None
         if written:
             sender_size: socklen_t = self.sender.size()
@@ -99,12 +113,15 @@ class Wire:
             )
             if (
                 read_size == size
-                and memcmp(self.inbox.data(), packet.frame.data(), size) == 0
+                and memcmp(self.inbox.data(), self.frame.data(), size) == 0
                 and memcmp(self.sender.data(), cython.cast(Chars, far.address), 8) == 0  # the interface
             ):
                 return True
             if read_size >= 0:
                 other = (self.inbox.data()[:read_size], self.sender.data()[:sender_size])
-        sent: bytes = bytes_of(packet)
+        sent: bytes = bytes_in(cython.address(self.frame))
         arrived = self.settle(port.number, sent, written, other)
-        return arrived is not None and (arrived == sent or (read_frame(packet, arrived) and is_for(packet, port.peer)))
+        if arrived is None or arrived == sent:
+            return arrived is not None
+        self.frame.assign(cython.cast(Chars, arrived), len(arrived))
+        return read_changed(packet, arrived) and is_for(packet, port.peer)

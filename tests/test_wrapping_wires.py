@@ -1,0 +1,87 @@
+"""IPv6, tagged and tunnelled frames in lock step over real veth pairs. Run as a program, this file is the lab."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from breadboard import V4, V6, overlay
+from rocelab.runtime import linux
+from rocelab.runtime.wires import Wires
+from support import tool
+
+pytestmark = pytest.mark.live
+
+
+def loaded(addresses):
+    board = overlay(addresses, (10, 20))
+    board.tap()
+    board.write("a", "b", 40_960)
+    return board
+
+
+def on_wires(addresses, mishap):
+    """Each node in a network namespace of its own. `mishap` befalls the fifth frame from `left` to the spine."""
+    board, in_memory, net_fds = loaded(addresses), loaded(addresses), {}
+    ports = [SimpleNamespace(number=n, node=name, wire=f"w{n}") for n, (name, _) in enumerate(board.ports)]
+    for name in board.nodes:
+        linux.unshare(linux.CLONE_NEWNET)
+        net_fds[name] = os.open("/proc/thread-self/ns/net", os.O_RDONLY)
+
+    def ip(port, words):
+        with linux.inside(net_fds[port.node]):
+            subprocess.run([tool("ip"), "link", *words.split()], check=True, pass_fds=net_fds.values())
+
+    for near, far in zip(ports[::2], ports[1::2], strict=True):
+        there = f"netns /proc/self/fd/{net_fds[far.node]}"
+        ip(
+            near,
+            f"add {near.wire} index {10 + near.number} type veth peer name {far.wire} index {10 + far.number} {there}",
+        )
+    for port in ports:
+        ip(port, f"set {port.wire} mtu 9100 addrgenmode none")
+        ip(port, f"set {port.wire} up")
+    fabric = SimpleNamespace(ports=ports, peer=lambda port: ports[port.number ^ 1])
+    wires = Wires(fabric, net_fds, {port.number: 10 + port.number for port in ports})
+    settled, uplink = [], ports[board.port("left", "spine0")]
+
+    def settle(number, sent, written, other):
+        arrived = wires.recover(ports[number], sent, other) if written else None
+        settled.append(arrived == sent)
+        return arrived
+
+    def interfere(port, time_ps, frame):
+        if port == uplink.number ^ 1 and len(board.seen("left", "spine0")) == 4:
+            wires.send(uplink, bytes.fromhex("0200000000990200000000980800") + bytes(46))
+
+    if mishap:
+        board.engine.add_tap(interfere)
+    board.engine.attach_wires(wires.ends, settle)
+    with linux.on_one_cpu():
+        stop = board.run()
+    in_memory.run()
+    left = [
+        frame for node, own in wires.sockets.items() for sock in own.values() for frame in wires.arrivals(node, sock)
+    ]
+    return {
+        "stop": stop,
+        "same": board.frames == in_memory.frames and board.engine.totals() == in_memory.engine.totals(),
+        "settled": settled,
+        "strays": len(left) + len(wires.unscheduled),
+    }
+
+
+@pytest.mark.parametrize("version", ["4", "6"])
+@pytest.mark.parametrize("mishap", ["", "stray"])
+def test_wires_carry_them_as_memory_does_and_no_socket_sees_one_twice(version, mishap):
+    command = [tool("unshare"), "--user", "--map-root-user", "--net", sys.executable, Path(__file__), version, mishap]
+    found = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=120).stdout)
+    assert found == {"stop": "settled", "same": True, "settled": [True] * bool(mishap), "strays": int(bool(mishap))}
+
+
+if __name__ == "__main__":
+    print(json.dumps(on_wires(V4 if sys.argv[1] == "4" else V6, sys.argv[2])))
