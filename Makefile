@@ -13,7 +13,7 @@ RUNTIME ?= namespaces
 BASE ?= debian:12-slim
 
 ENGINE := $(wildcard lib/rocelab/engine/core/*.p* lib/rocelab/engine/*.pyx)
-CHECKED_TESTS := $(patsubst %,tests/test_%.py,engine frames nic properties scheduling spreading switch timing)
+CHECKED_TESTS := $(patsubst %,tests/test_%.py,acls engine frames nic properties scheduling shapers spreading switch timing wrapping)
 
 .PHONY: lab down reset image container-tools test test-checked test-install validate bench install lint lock clean
 

@@ -1,6 +1,7 @@
 """A few switches and NICs, cabled and routed by hand on the engine itself."""
 
 from ipaddress import ip_address, ip_network
+from types import SimpleNamespace
 
 from rocelab.engine._core import Engine
 from rocelab.engine.settings import (
@@ -15,6 +16,8 @@ from rocelab.engine.settings import (
     Tunnel,
 )
 from rocelab.fabric.model import show_mac
+from rocelab.sonic.chips import CHIPS
+from rocelab.sonic.reader import read_switch
 from rocelab.workload.driver import udp_port
 from rocelab.workload.frames import flow_frames
 
@@ -36,6 +39,14 @@ def route(prefix, *ports, **more):
 
 def tunnel(source, target, vni):
     return Tunnel(int(ip_address(source)), int(ip_address(target)), vni)
+
+
+def reading_of(tables):
+    """Of a switch with Ethernet0 and Ethernet4, and these tables."""
+    names = ("Ethernet0", "Ethernet4")
+    ports = [SimpleNamespace(name=name, interface=name, speed_mbps=100_000, link=n) for n, name in enumerate(names)]
+    data = {"PORT": {name: {"admin_status": "up"} for name in names}} | tables
+    return read_switch(data, "config_db.json", CHIPS["trident3"], ports)
 
 
 class Board:

@@ -93,17 +93,15 @@ def test_settings_that_config_db_overrules_are_named(tmp_path):
 
 def test_what_is_not_modelled_is_said(edited):
     result = edited(
-        ("SCHEDULER", "scheduler.3", "pir", "1000"),
-        ("ACL_RULE", "A|1", "PACKET_ACTION", "DROP"),
-        ("PORT_QOS_MAP", "Ethernet0", "scheduler", "scheduler.0"),
+        ("SCHEDULER", "scheduler.3", "priority", "1"),
+        ("POLICER", "storm", "cir", "1000"),
         ("BGP_NEIGHBOR", "10.0.0.9", "asn", "1"),
         ("CABLE_LENGTH", "AZURE", "Ethernet0", "5m"),
     )
     notes = "\n".join(result["notes"])
     for what in (
-        "SCHEDULER field pir",
-        "table ACL_RULE",
-        "PORT_QOS_MAP field scheduler",
+        "SCHEDULER field priority",
+        "table POLICER",
         "BGP_NEIGHBOR",
         "CABLE_LENGTH",
     ):

@@ -103,7 +103,7 @@ def test_weights_are_tried_in_both_directions(rehearse):
         ({"watchdog": {"detection": "400ms"}}, "no pause storm"),
         ({"DSCP_TO_TC_MAP": {"ROCE": {"10": "6"}}}, "no such traffic"),
         ({"nic": {"rpg_ai_rate": 50}}, "no CNP"),
-        ({"SCHEDULER": {"scheduler.3": {"pir": "1000"}}}, "scheduler.3 pir is not modelled"),
+        ({"SCHEDULER": {"scheduler.3": {"priority": "1"}}}, "scheduler.3 priority is not modelled"),
         ({"BUFFER_POOL": {"egress_lossy_pool": {"mode": "static"}}}, "mode is not modelled"),
         ({"DEVICE_METADATA": {"localhost": {"bgp_asn": "1"}}}, "bgp_asn is not modelled"),
         ({"WRED_PROFILE": {"SPARE": {"ecn": "ecn_all"}}}, "alters nothing that traffic in this lab can reach"),

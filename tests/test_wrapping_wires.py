@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from scapy.utils import checksum
 
 from breadboard import V4, V6, overlay
 from rocelab.runtime import linux
@@ -24,8 +25,20 @@ def loaded(addresses):
     return board
 
 
-def on_wires(addresses, mishap):
-    """Each node in a network namespace of its own. `mishap` befalls the fifth frame from `left` to the spine."""
+def rewritten(frame, mishap):
+    """As a rule on the wire might: the outermost header marked, or the payload damaged."""
+    if mishap == "damage":
+        return frame[:-9] + b"x" + frame[-8:]
+    if mishap != "mark":
+        return frame
+    if frame[14] >> 4 == 6:
+        return frame[:15] + bytes([frame[15] | 0x30]) + frame[16:]
+    header = frame[14:15] + bytes([frame[15] | 3]) + frame[16:24] + bytes(2) + frame[26:34]
+    return frame[:14] + header[:10] + checksum(header).to_bytes(2, "big") + frame[26:]
+
+
+def on_wires(addresses, link, mishap):
+    """Each node in a network namespace of its own. `mishap` befalls the fifth frame on that link."""
     board, in_memory, net_fds = loaded(addresses), loaded(addresses), {}
     ports = [SimpleNamespace(number=n, node=name, wire=f"w{n}") for n, (name, _) in enumerate(board.ports)]
     for name in board.nodes:
@@ -47,18 +60,19 @@ def on_wires(addresses, mishap):
         ip(port, f"set {port.wire} up")
     fabric = SimpleNamespace(ports=ports, peer=lambda port: ports[port.number ^ 1])
     wires = Wires(fabric, net_fds, {port.number: 10 + port.number for port in ports})
-    settled, uplink = [], ports[board.port("left", "spine0")]
+    settled, uplink = [], ports[board.port(*link)]
 
     def settle(number, sent, written, other):
         arrived = wires.recover(ports[number], sent, other) if written else None
         settled.append(arrived == sent)
-        return arrived
+        return rewritten(arrived, mishap)
 
     def interfere(port, time_ps, frame):
-        if port == uplink.number ^ 1 and len(board.seen("left", "spine0")) == 4:
-            wires.send(uplink, bytes.fromhex("0200000000990200000000980800") + bytes(46))
+        if port == uplink.number ^ 1 and len(board.seen(*link)) == 4:
+            ether_type = frame[16:18] if frame[12:14] == b"\x81\x00" else frame[12:14]
+            wires.send(uplink, bytes.fromhex("020000000099020000000098") + ether_type + bytes(46))
 
-    if mishap:
+    if mishap:  # a stray frame ahead of it, which makes the engine ask `settle`
         board.engine.add_tap(interfere)
     board.engine.attach_wires(wires.ends, settle)
     with linux.on_one_cpu():
@@ -70,18 +84,30 @@ def on_wires(addresses, mishap):
     return {
         "stop": stop,
         "same": board.frames == in_memory.frames and board.engine.totals() == in_memory.engine.totals(),
+        "marks": board.engine.nic_counters(board.nodes["b"])["np_ecn_marked_roce_packets"],
+        "drops": sorted(board.drops()),
         "settled": settled,
         "strays": len(left) + len(wires.unscheduled),
     }
 
 
 @pytest.mark.parametrize("version", ["4", "6"])
-@pytest.mark.parametrize("mishap", ["", "stray"])
-def test_wires_carry_them_as_memory_does_and_no_socket_sees_one_twice(version, mishap):
-    command = [tool("unshare"), "--user", "--map-root-user", "--net", sys.executable, Path(__file__), version, mishap]
-    found = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=120).stdout)
-    assert found == {"stop": "settled", "same": True, "settled": [True] * bool(mishap), "strays": int(bool(mishap))}
+@pytest.mark.parametrize(
+    ("link", "mishap", "expected"),
+    [
+        ("a left", "", {"settled": [], "strays": 0}),
+        ("a left", "stray", {}),
+        ("a left", "mark", {"same": False, "marks": 1}),
+        ("left spine0", "mark", {"same": False, "marks": 1}),
+        ("left spine0", "damage", {"same": False, "drops": [["b", "wire"]]}),
+    ],
+)
+def test_wires_carry_them_as_memory_does_and_no_socket_sees_one_twice(version, link, mishap, expected):
+    isolated = [tool("unshare"), "--user", "--map-root-user", "--net", sys.executable, Path(__file__)]
+    done = subprocess.run([*isolated, version, link, mishap], stdout=subprocess.PIPE, check=True, timeout=120)
+    unharmed = {"stop": "settled", "same": True, "marks": 0, "drops": [], "settled": [True], "strays": 1}
+    assert json.loads(done.stdout) == unharmed | expected
 
 
 if __name__ == "__main__":
-    print(json.dumps(on_wires(V4 if sys.argv[1] == "4" else V6, sys.argv[2])))
+    print(json.dumps(on_wires(V4 if sys.argv[1] == "4" else V6, sys.argv[2].split(), sys.argv[3])))

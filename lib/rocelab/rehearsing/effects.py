@@ -4,11 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields, replace
+from ipaddress import IPv4Address, IPv6Address
+from itertools import zip_longest
 from typing import Any
 
 from rocelab import units
 from rocelab.checking.view import ROCE_IP_HEADER_BYTES, SwitchView
-from rocelab.engine.settings import PRIORITIES, AccountSettings, DcqcnSettings, PortSettings, WredSettings
+from rocelab.engine.settings import (
+    PRIORITIES,
+    AccountSettings,
+    Acl,
+    AclRule,
+    DcqcnSettings,
+    PortSettings,
+    RateSettings,
+    WredSettings,
+)
 from rocelab.fabric.model import Node, Port, show_numbers
 from rocelab.lab.plan import SwitchSetup
 from rocelab.rehearsing.change import State
@@ -26,6 +37,7 @@ NEEDS = {
     "queue_limit": "no queue reached its limit",
     "marks": "no queue grew to where marking begins",
     "contention": "no two queues competed for a port",
+    "backlog": "no queue there had a backlog",
     "storm": "there was no pause storm",
     "dscp": "no such traffic crossed the switch",
     "traffic": "no traffic crossed it",
@@ -41,9 +53,12 @@ NEEDS = {
 """By kind of fact, what to say in its absence."""
 
 _NOTICEABLE_POOL_SHARE = 0.05  # a pool that grows or shrinks less is a side effect of other changes
-_QUEUE_BINDINGS = {"ECN": ("QUEUE", "wred_profile"), "scheduler": ("QUEUE", "scheduler")}
+_QUEUE_BINDINGS = {"ECN": ("QUEUE", "wred_profile")} | dict.fromkeys(
+    ("scheduler", "shaper", "guaranteed rate"), ("QUEUE", "scheduler")
+)
 _BACKLOG_BYTES = 20_000
 _DROP_FACTS = {"ingress_limit": "limit", "headroom_full": "headroom", "egress_limit": "queue_limit", "wred": "marks"}
+_DROP_FACTS |= {"acl": "acl"}
 _NIC_FACTS = {
     "recovery": "gap",
     "reorder_ps": "gap",
@@ -114,6 +129,7 @@ def _port_facts(port: dict[str, Any]) -> Iterator[tuple[str, int]]:
     for index, group in port["priority_groups"].items():
         yield from ((what, int(index)) for what in ("limit", "headroom") if group["peak_headroom_bytes"])
     backlogged = [index for index, queue in port["queues"].items() if queue["peak_bytes"] > _BACKLOG_BYTES]
+    yield from (("backlog", int(index)) for index in backlogged)
     for index, queue in port["queues"].items():
         yield from (
             (what, int(index)) for what, key in (("marks", "ecn_marks"), ("storm", "storms_detected")) if queue[key]
@@ -204,6 +220,8 @@ class _Comparer:
     def facts(self, effect: Effect, port: Port, indexes: list[int]) -> tuple[Fact, ...]:
         if effect.need == "dscp":
             return tuple(("dscp", port.node, "", dscp) for dscp in indexes)
+        if effect.setting.endswith(" ACL"):  # that traffic passed says nothing of the packets that a rule is for
+            return tuple(("acl", port.node, port.name, n) for n in indexes)
         is_about_order = effect.need == "contention" and "strict" in (effect.before, effect.after)
         return tuple(("overtaking" if is_about_order else effect.need, port.node, port.name, n) for n in indexes)
 
@@ -212,6 +230,7 @@ class _Comparer:
         if old.mtu_bytes != new.mtu_bytes:
             need = "traffic" if min(old.mtu_bytes, new.mtu_bytes) < self.packet_bytes else "oversize"
             yield Effect("MTU", str(old.mtu_bytes), str(new.mtu_bytes), need), [0], None
+        yield from ((effect, list(range(PRIORITIES)), None) for effect in _whole_port_effects(old, new))
         moved: dict[tuple[str, str], list[int]] = {}
         groups: dict[int, int] = {}
         queues: dict[int, int] = {}
@@ -267,6 +286,12 @@ class _Comparer:
         shares = [q.kind if q.kind == "strict" else f"{q.kind} {q.weight}" for q in (was.scheduler, now.scheduler)]
         if shares[0] != shares[1]:
             yield Effect("scheduler", shares[0], shares[1], "contention")
+        for setting, need, rates in (
+            ("shaper", "backlog", (was.scheduler.ceiling, now.scheduler.ceiling)),
+            ("guaranteed rate", "contention", (was.scheduler.guarantee, now.scheduler.guarantee)),
+        ):
+            if rates[0] != rates[1]:
+                yield Effect(setting, _show_rate(rates[0]), _show_rate(rates[1]), need)
         if (watches := [_show_watchdog(side, index) for side in (old, new)])[0] != watches[1]:
             yield Effect("watchdog", watches[0], watches[1], "storm")
 
@@ -290,6 +315,45 @@ class _Comparer:
             )
         if was.headroom_bytes != now.headroom_bytes and new.headroom_bytes:
             yield Effect("shared headroom", show_bytes(was.headroom_bytes), show_bytes(now.headroom_bytes), "headroom")
+
+
+def _whole_port_effects(old: PortSettings, new: PortSettings) -> Iterator[Effect]:
+    if old.ceiling != new.ceiling:
+        yield Effect("port shaper", _show_rate(old.ceiling), _show_rate(new.ceiling), "backlog")
+    trusted = ["DSCP" if side.pcp_to_class is None else "802.1p" for side in (old, new)]
+    if trusted[0] != trusted[1]:
+        yield Effect("trust", trusted[0], trusted[1], "traffic")
+    for stage, was, now in (
+        ("ingress", old.ingress_acls, new.ingress_acls),
+        ("egress", old.egress_acls, new.egress_acls),
+    ):
+        if was != now:
+            yield Effect(f"{stage} ACL", _show_acls(was, now), _show_acls(now, was), "paths")
+
+
+def _show_rate(rate: RateSettings | None) -> str:
+    return "none" if rate is None else f"{rate.per_second:,} {rate.unit}/s, burst {rate.burst:,}"
+
+
+def _show_acls(acls: tuple[Acl, ...], others: tuple[Acl, ...]) -> str:
+    """By the first rule in which they differ from the others."""
+    own, other = ([(n, rule) for acl in side for n, rule in enumerate(acl, 1)] for side in (acls, others))
+    first = next(mine for mine, theirs in zip_longest(own, other) if mine != theirs)
+    total = f"{len(own)} rule{'s' * (len(own) != 1)}" if own else "none"
+    return total if first is None else f"{total}, with rule {first[0]} to {_show_rule(first[1])}"
+
+
+def _show_rule(rule: AclRule) -> str:
+    words = ["drop" if rule.drops else "forward", f"IPv{rule.version}" if rule.version else "IP"]
+    kind = IPv6Address if rule.version == 6 else IPv4Address
+    for word, (address, mask), ports in (
+        ("from", rule.source, rule.source_ports),
+        ("to", rule.target, rule.target_ports),
+    ):
+        words += [f"{word} {kind(address)}/{mask.bit_count()}"] if mask else []
+        words += [f"{word} port {'-'.join(map(str, dict.fromkeys(ports)))}"] if ports else []
+    others = {"protocol": rule.protocol, "DSCP": rule.dscp[0] if rule.dscp[1] else None, "tag": rule.vlan}
+    return " ".join(words + [f"{name} {value}" for name, value in others.items() if value is not None])
 
 
 def _show_limit(account: AccountSettings) -> str:
@@ -320,6 +384,7 @@ _PATH_VALUES: dict[str, Callable[[SwitchSetup], str]] = {
 def _show_way(port: PortSettings, dscp: int) -> str:
     traffic_class = port.dscp_to_class[dscp]
     remarked = "" if port.class_to_dscp is None else f", as DSCP {port.class_to_dscp[traffic_class]}"
+    remarked += "" if port.class_to_pcp is None else f", as PCP {port.class_to_pcp[traffic_class]}"
     return f"group {port.group_of(dscp)}, queue {port.class_to_queue[traffic_class]}{remarked}"
 
 

@@ -22,6 +22,8 @@ def _enforced(switch: SwitchSettings, port: PortSettings) -> object:
     watchdog = port.watchdog if port.watchdog and port.watchdog.queues & queues else None
     return (
         (port.mtu_bytes, port.dscp_to_class, port.sends_pause, port.obeys_pause, watchdog),
+        (port.pcp_to_class, port.ceiling, port.ingress_acls, port.egress_acls),
+        port.class_to_pcp and [port.class_to_pcp[traffic_class] for traffic_class in port.dscp_to_class],
         [(port.group_of(dscp), port.queue_of(dscp)) for dscp in range(64)],
         port.class_to_dscp and [port.class_to_dscp[traffic_class] for traffic_class in port.dscp_to_class],
         [(port.priority_to_queue[priority], port.priority_to_group[priority]) for priority in sorted(port.obeys_pause)],

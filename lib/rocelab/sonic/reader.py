@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, cast
 
 from rocelab import units
 from rocelab.engine.settings import (
     FIVE_TUPLE,
     PRIORITIES,
+    WRAPPING_FIELDS,
     PortSettings,
     QueueSettings,
     SchedulerSettings,
@@ -18,6 +19,9 @@ from rocelab.engine.settings import (
 )
 from rocelab.errors import InputError
 from rocelab.fabric.model import Port
+from rocelab.nos.sonic.acls import Acls
+from rocelab.nos.sonic.memberships import Memberships
+from rocelab.nos.sonic.shapers import port_ceiling, queue_scheduler
 from rocelab.sonic.chips import HASH_FIELDS, Chip, standard_reaction_ps
 from rocelab.sonic.database import HIGHEST_QUEUE, Database, Defect, Entry
 from rocelab.sonic.documents import metres
@@ -28,7 +32,8 @@ from rocelab.sonic.references import find_dangling
 # Their entries are read where they are bound, or by the buffer manager.
 _READ_ON_DEMAND = ("CABLE_LENGTH", "VERSIONS", "FLEX_COUNTER_TABLE", "SCHEDULER", "WRED_PROFILE", "BUFFER_PROFILE")
 _ECN_MODES = ("none", "green", "yellow", "red", "green_yellow", "green_red", "yellow_red", "all")
-_SAME_FOR_ALL_ROCE = ("ETHERTYPE", "VLAN_ID", "IPV6_FLOW_LABEL")
+_UNHASHED = ("SRC_MAC", "DST_MAC", "INNER_SRC_MAC", "INNER_DST_MAC")
+_HASHED = WRAPPING_FIELDS | set(HASH_FIELDS)
 _IDENTITY = tuple(range(PRIORITIES))
 
 
@@ -82,8 +87,8 @@ class _Reader:
         self.bindings = database.by_port("PORT_QOS_MAP", "global")
         self.queues = database.by_port_and_index("QUEUE", HIGHEST_QUEUE)
         self.watched = database.by_port("PFC_WD", "GLOBAL")
-        members = (key.partition("|") for key in database.table("PORTCHANNEL_MEMBER"))
-        self.channels = {port: name for name, _, port in members}
+        self.memberships = Memberships(database)
+        self.acls = Acls(database, self.memberships, chip.vendor)
         self.maps: dict[tuple[str, str], tuple[int, ...]] = {}
         self.notes: dict[str, None] = {}
 
@@ -109,8 +114,8 @@ class _Reader:
         return Reading(
             self.chip.switch_settings(self.buffers.pools, tuple(settings), hash_fields),
             frozenset(down_links),
-            tuple(self.notes),
-            unmodelled,
+            (*self.notes, *self.acls.remarks),
+            (*unmodelled, *self.acls.unmodelled),
             tuple(database.assumed),
             tuple(database.defects),
             frozenset(self.buffers.guessed_ports),
@@ -118,16 +123,14 @@ class _Reader:
 
     def port(self, port: Port, entry: Entry) -> PortSettings:
         binding = self.bindings.get(port.name) or Entry(self.database, "PORT_QOS_MAP", port.name, {})
-        switch_wide = self.database.table("PORT_QOS_MAP").get("global")
-        dscp_binding = switch_wide if switch_wide and "dscp_to_tc_map" not in binding.fields else binding
-        if switch_wide:
-            switch_wide.text("dscp_to_tc_map")
+        dscp_to_class, pcp_to_class = self.classes(port, binding)
+        scheduler = binding.follow("scheduler", "SCHEDULER")
         lossless = binding.priorities("pfc_enable")
         asymmetric = entry.choice("pfc_asym", ("on", "off"), "off") == "on"
         reaction_ps = self.chip.pause_reaction_ps
         settings = PortSettings(
             mtu_bytes=self.mtu_bytes(port, entry),
-            dscp_to_class=self.map(dscp_binding, "dscp_to_tc_map", "DSCP_TO_TC_MAP", (0,) * 64, 15),
+            dscp_to_class=dscp_to_class,
             class_to_group=self.map(binding, "tc_to_pg_map", "TC_TO_PRIORITY_GROUP_MAP", (0,) * 16, 7),
             class_to_queue=self.map(binding, "tc_to_queue_map", "TC_TO_QUEUE_MAP", (0,) * 16, 7),
             priority_to_queue=self.map(binding, "pfc_to_queue_map", "MAP_PFC_PRIORITY_TO_QUEUE", _IDENTITY, 7),
@@ -138,41 +141,68 @@ class _Reader:
             groups=tuple(self.buffers.groups.get((port.name, index)) for index in _IDENTITY),
             queues=tuple(self.queue(port.name, index) for index in _IDENTITY),
             watchdog=self.watchdog(port.name, binding.priorities("pfcwd_sw_enable")),
-            class_to_dscp=self.map(binding, "tc_to_dscp_map", "TC_TO_DSCP_MAP", (-1,) * 16, 63),
+            class_to_dscp=self.bound_map(binding, "tc_to_dscp_map", "TC_TO_DSCP_MAP", 16, 63),
+            pcp_to_class=pcp_to_class,
+            class_to_pcp=self.bound_map(binding, "tc_to_dot1p_map", "TC_TO_DOT1P_MAP", 16, 7),
+            ceiling=port_ceiling(scheduler) if scheduler else None,
+            ingress_acls=self.acls.of_port(port.name, "ingress"),
+            egress_acls=self.acls.of_port(port.name, "egress"),
         )
-        if -1 in (settings.class_to_dscp or ()):  # none is bound
-            settings = replace(settings, class_to_dscp=None)
         self.check_buffers(settings)
         in_use = {settings.class_to_queue[traffic_class] for traffic_class in settings.dscp_to_class}
         if {settings.queues[index].scheduler.kind for index in in_use} >= {"wrr", "dwrr"}:
             self.database.assume("where WRR and DWRR share a port, a WRR packet counts as 4 KiB")
         return settings
 
+    def classes(self, port: Port, binding: Entry) -> tuple[tuple[int, ...], tuple[int, ...] | None]:
+        """By DSCP, and by PCP if the port trusts that. In SAI, to bind a map is to trust its field."""
+        switch_wide = self.database.table("PORT_QOS_MAP").get("global")
+        has_switch_wide = bool(switch_wide and switch_wide.text("dscp_to_tc_map"))
+        by_pcp = self.bound_map(binding, "dot1p_to_tc_map", "DOT1P_TO_TC_MAP", PRIORITIES, 15)
+        is_inherited = "dscp_to_tc_map" not in binding.fields and by_pcp is None
+        dscp_binding = switch_wide if switch_wide and is_inherited else binding
+        by_dscp = self.bound_map(dscp_binding, "dscp_to_tc_map", "DSCP_TO_TC_MAP", 64, 15)
+        if by_pcp is None or by_dscp:
+            if by_pcp:
+                self.database.assume("a port with both a DSCP map and an 802.1p map trusts DSCP")
+            return by_dscp or (0,) * 64, None
+        if has_switch_wide:
+            self.database.assume("a port's own 802.1p map wins over the switch's global DSCP map")
+        if self.memberships.takes_tags(port.name):
+            return tuple(by_pcp[dscp // 8] for dscp in range(64)), by_pcp  # as a NIC tags by default
+        self.notes[
+            f"{port.name} trusts 802.1p but takes only untagged frames, so all its traffic is in class {by_pcp[0]}"
+        ] = None
+        return (by_pcp[0],) * 64, by_pcp
+
     def hash_fields(self) -> frozenset[str]:
         entry = self.database.table("SWITCH_HASH").get("GLOBAL")
         if entry is None or not (fields := entry.words("ecmp_hash")):
             return FIVE_TUPLE
         for field in fields:
-            if field in ("SRC_MAC", "DST_MAC"):
+            if field in _UNHASHED:
                 self.notes[f"hashing on {field} is not modelled, and is left out"] = None
-            elif field not in (*HASH_FIELDS, *_SAME_FOR_ALL_ROCE) and not field.startswith("INNER_"):
+            elif field not in (*_HASHED, "ETHERTYPE") and not field.startswith("INNER_"):
                 entry.fail("ecmp_hash", f"SONiC does not take {field[:40]!r}; choose from {', '.join(HASH_FIELDS)}")
-        return frozenset(fields) & frozenset(HASH_FIELDS)
+        return frozenset(fields) & _HASHED
 
     def mtu_bytes(self, port: Port, entry: Entry) -> int:
         """A PortChannel gives its members its own."""
         own_bytes = entry.number("mtu", 9100, 68, 9216)
-        name = self.channels.get(port.name, port.interface)
+        name = self.memberships.channels.get(port.name, port.interface)
         channel = self.database.table("PORTCHANNEL").get(name)
         return channel.number("mtu", own_bytes, 68, 9216) if channel else own_bytes
 
     def map(self, binding: Entry, field: str, table: str, unbound: tuple[int, ...], high: int) -> tuple[int, ...]:
+        return self.bound_map(binding, field, table, len(unbound), high) or unbound
+
+    def bound_map(self, binding: Entry, field: str, table: str, size: int, high: int) -> tuple[int, ...] | None:
         self.database.table(table)
         entry = binding.follow(field, table)
         if entry is None:
-            return unbound
+            return None
         if (table, entry.key) not in self.maps:
-            self.maps[table, entry.key] = tuple(entry.number(str(key), 0, 0, high) for key in range(len(unbound)))
+            self.maps[table, entry.key] = tuple(entry.number(str(key), 0, 0, high) for key in range(size))
         return self.maps[table, entry.key]
 
     def check_buffers(self, settings: PortSettings) -> None:
@@ -200,7 +230,7 @@ class _Reader:
         return QueueSettings(
             account,
             self.wred(wred) if wred else None,
-            _scheduler(scheduler) if scheduler else SchedulerSettings(),
+            queue_scheduler(scheduler) if scheduler else SchedulerSettings(),
         )
 
     def wred(self, profile: Entry) -> WredSettings:
@@ -244,8 +274,3 @@ class _Reader:
             restoration_ps=restoration_ms and restoration_ms * units.PS_PER_MS,
             rule=self.chip.vendor,
         )
-
-
-def _scheduler(entry: Entry) -> SchedulerSettings:
-    kind = entry.choice("type", ("STRICT", "DWRR", "WRR"), "WRR").lower()
-    return SchedulerSettings(cast(Literal["strict", "dwrr", "wrr"], kind), entry.number("weight", 1, 1, 100))

@@ -11,6 +11,7 @@ _TARGETS = {
         "tc_to_queue_map": "TC_TO_QUEUE_MAP",
         "tc_to_pg_map": "TC_TO_PRIORITY_GROUP_MAP",
         "tc_to_dscp_map": "TC_TO_DSCP_MAP",
+        "tc_to_dot1p_map": "TC_TO_DOT1P_MAP",
         "pfc_to_queue_map": "MAP_PFC_PRIORITY_TO_QUEUE",
         "pfc_to_pg_map": "PFC_PRIORITY_TO_PRIORITY_GROUP_MAP",
         "scheduler": "SCHEDULER",
