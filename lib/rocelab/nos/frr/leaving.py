@@ -11,6 +11,7 @@ SRV6 = "SRv6"
 BFD = "BFD"
 LEAKING = "route leaking between VRFs"
 WEIGHTS = "weighted ECMP"
+OSPF_AUTHENTICATION = "OSPF authentication"
 DOTTED_FILTERS = "AS-path filters on dotted AS numbers"
 
 _BLOCKS = {
@@ -45,7 +46,7 @@ _COMMANDS = {
     "Babel": "babel ",
     "RPKI": r"rpki |neighbor \S+ (rpki|send-community extended rpki)",
     WEIGHTS: r"set extcommunity bandwidth |bgp (bestpath bandwidth|use-underlays)|neighbor \S+ \S*link-b(andwidth|w)",
-    "OSPF authentication": r"(ip ospf|ipv6 ospf6|area \S+) (authentication|message-digest-key)",
+    OSPF_AUTHENTICATION: r"(ip ospf|ipv6 ospf6|area \S+) (authentication|message-digest-key)",
     "numbered OSPF instances": "ip ospf [0-9]+ area ",
 }
 _BLOCK_PATTERNS = {name: re.compile(pattern) for name, pattern in _BLOCKS.items()}

@@ -68,6 +68,10 @@ class Line:
         return "" if named is None or named[1] == "default" else named[1]
 
 
+def instance_command(asn: int, vrf: str) -> str:
+    return f"router bgp {asn}" + (f" vrf {vrf}" if vrf else "")
+
+
 def _whole(word: str, keywords: dict[str, int]) -> str:
     return next((full for full, least in keywords.items() if len(word) >= least and full.startswith(word)), word)
 

@@ -125,10 +125,6 @@ def commands(entry: Entry, templates: Iterable[str], start: str = "") -> Iterato
             yield f"{indent}no {start.lstrip()}{text[3:]}" if text.startswith("no ") else start + text
 
 
-def instance_command(asn: int | str, vrf: str) -> str:
-    return f"router bgp {asn}" + (f" vrf {vrf}" if vrf else "")
-
-
 def in_family(family: str, lines: Iterable[str]) -> list[str]:
     inside = [f"  {line}" for line in lines]
     return [f" address-family {family}", *inside, " exit-address-family"] if inside else []

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rocelab.nos.frr.leaving import BFD, LEAKING, SRV6
-from rocelab.nos.sonic import frrcfgd_policy
+from rocelab.nos.sonic import frrcfgd_ospf, frrcfgd_policy
 from rocelab.nos.sonic.frr_words import commands, flag, in_family, is_address, key_words, value, word
 from rocelab.nos.sonic.translation import FAMILIES, PORT_ADDRESS_TABLES, SUPPLIED_NETWORKS, Translation
 from rocelab.sonic.database import Entry
@@ -21,7 +21,7 @@ _INSTANCE_TABLES = (
     *("BGP_GLOBALS_EVPN_RT", "BGP_GLOBALS_EVPN_VNI", "BGP_GLOBALS_EVPN_VNI_RT"),
 )
 TABLES = (
-    *(*SESSION_TABLES, *_INSTANCE_TABLES, *frrcfgd_policy.TABLES),
+    *(*SESSION_TABLES, *_INSTANCE_TABLES, *frrcfgd_policy.TABLES, *frrcfgd_ospf.TABLES),
     *("BGP_PEER_GROUP", "BGP_PEER_GROUP_AF", "BGP_NEIGHBOR_AF", "STATIC_ROUTE"),
     *("NEIGHBOR_SET", "NEXTHOP_SET", "TAG_SET"),
 )
@@ -161,6 +161,7 @@ class Frrcfgd(Translation):
                 self.lines += [f"vrf {word(entry, '', name, 'vrf')}", f" vni {vni}", "exit-vrf"]
         self.add_static_routes(is_bgpcfgd=False)
         frrcfgd_policy.add_policy(self)
+        frrcfgd_ospf.add_ospf(self)
         self.add_globals()
         self.add_announcements()
         self.add_evpn()

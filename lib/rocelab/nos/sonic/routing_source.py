@@ -10,18 +10,13 @@ from rocelab.nos.sonic import bgpcfgd, frrcfgd
 from rocelab.sonic.database import Database, Entry
 from rocelab.sonic.documents import Document, metadata
 
-_OSPF_TABLES = (
-    *("OSPFV2_ROUTER", "OSPFV2_ROUTER_AREA", "OSPFV2_ROUTER_AREA_NETWORK", "OSPFV2_ROUTER_AREA_VIRTUAL_LINK"),
-    *("OSPFV2_ROUTER_AREA_POLICY_ADDRESS_RANGE", "OSPFV2_ROUTER_DISTRIBUTE_ROUTE", "OSPFV2_INTERFACE"),
-    "OSPFV2_ROUTER_PASSIVE_INTERFACE",
-)
 _LEFT_OUT = {
     **dict.fromkeys(("SRV6_MY_LOCATORS", "SRV6_MY_SIDS", "SRV6_MY_SOURCE"), SRV6),
     **dict.fromkeys(("BFD_PEER", "BFD_PEER_SINGLE_HOP", "BFD_PEER_MULTI_HOP", "BFD_PROFILE"), BFD),
     **dict.fromkeys(("PIM_GLOBALS", "PIM_INTERFACE", "IGMP_INTERFACE", "IGMP_INTERFACE_QUERY"), "PIM"),
     "IP_SLA": "IP SLA",
 }
-FRR_TABLES = tuple(dict.fromkeys((*bgpcfgd.TABLES, *frrcfgd.TABLES, *_OSPF_TABLES, *_LEFT_OUT)))
+FRR_TABLES = tuple(dict.fromkeys((*bgpcfgd.TABLES, *frrcfgd.TABLES, *_LEFT_OUT)))
 _MODES = ("separated", "unified", "split", "split-unified")
 _RESTING_STATE = ("false", "unisolated")  # of BGP_DEVICE_GLOBAL, which every switch has
 
@@ -58,7 +53,7 @@ def routing_of(data: Document, source: str, frr_text: str | None, is_running: bo
     translation = (frrcfgd.Frrcfgd if is_framework else bgpcfgd.Bgpcfgd)(data, source, text)
     is_plain = translation.translate(announces_ports=is_split and text is None and has_sessions)
     assumed += translation.database.assumed
-    read = (*frrcfgd.TABLES, *_OSPF_TABLES) if is_framework else bgpcfgd.TABLES
+    read = frrcfgd.TABLES if is_framework else bgpcfgd.TABLES
     if unused := [name for name in FRR_TABLES if name not in (*read, *_LEFT_OUT) and _says_something(database, name)]:
         setting = "true" if is_framework else "not true"
         assumed.append(f"{daemon} runs, since frr_mgmt_framework_config is {setting}, and ignores {', '.join(unused)}")
@@ -72,7 +67,7 @@ def routing_of(data: Document, source: str, frr_text: str | None, is_running: bo
     if is_split and not has_sessions:
         return OwnRouting("missing", "", False, *notes)
     has_routes = any(key.partition("|")[0].strip() != "mgmt" for key in database.table("STATIC_ROUTE"))
-    if has_sessions or has_routes or (is_framework and database.table("OSPFV2_ROUTER")):
+    if has_sessions or has_routes or any(line.startswith("router ospf") for line in translation.lines):
         return OwnRouting(daemon, f"frr defaults traditional\n{added}", is_plain, *notes)
     return OwnRouting("none", "", False, *notes)
 

@@ -9,9 +9,9 @@ from ipaddress import IPv4Interface, IPv6Interface, ip_network
 from itertools import zip_longest
 
 from rocelab.nos.frr.leaving import BFD, LEAKING
-from rocelab.nos.frr.lines import split_lines
+from rocelab.nos.frr.lines import instance_command, split_lines
 from rocelab.nos.frr.reading import HIGHEST_ASN, read_router
-from rocelab.nos.sonic.frr_words import address, flag, instance_command, vrf_and_rest, word
+from rocelab.nos.sonic.frr_words import address, flag, vrf_and_rest, word
 from rocelab.sonic.database import Database, Entry
 from rocelab.sonic.documents import Document, metadata
 
