@@ -29,41 +29,42 @@ _BLOCKS = {
     "BGP views": r"router bgp \S+ view ",
     "numbered OSPF instances": "router ospf [0-9]",
 }
-_FAMILIES = {"labeled-unicast": "MPLS", "flowspec": "BGP flowspec"}
-_PARTS = {"srv6": SRV6, "link-params": "MPLS"}
+_PLACES = {"labeled-unicast": "MPLS", "flowspec": "BGP flowspec", "link-state": "BGP-LS"}
+_PLACES |= {"srv6": SRV6, "link-params": "MPLS"}
 _COMMANDS = {
     SRV6: r"sid (vpn|export)|neighbor \S+ encapsulation-srv6|ip(v6)? route .* segments ",
     BFD: r"(neighbor \S+|ip ospf|ipv6 ospf6) bfd|ptm-enable",
     LEAKING: r"import vrf |(import|export) vpn|(rd|rt|route-target|label|nexthop|route-map) vpn ",
     "EVPN multihoming": "evpn mh |use-es-l3nhg|disable-ead-evi-|ead-es-",
-    "MPLS": r"mpls[ -]|mpls$|segment-routing \S|ip(v6)? route .* label |set (label-index|sr-te) ",
+    "MPLS": r"mpls[ -]|mpls$|bgp labeled-unicast|segment-routing \S|ip(v6)? route .* label |set (label-index|sr-te) ",
     "PBR": "pbr[ -]",
     "IS-IS": "(isis|openfabric) |ip(v6)? router (isis|openfabric) ",
     "RIP": "ip rip |ipv6 ripng ",
     "PIM": "ip(v6)? (pim|igmp|mld|msdp|mroute|multicast|ssmpingd)( |$)",
+    "BGP-LS": r"neighbor \S+ (local|remote)-link-id ",
     "VRRP": "vrrp ",
     "NHRP": "(ip |ipv6 )?nhrp |tunnel (source|protection) ",
     "Babel": "babel ",
     "RPKI": r"rpki |neighbor \S+ (rpki|send-community extended rpki)",
-    WEIGHTS: r"set extcommunity bandwidth |bgp (bestpath bandwidth|use-underlays)|neighbor \S+ \S*link-b(andwidth|w)",
+    WEIGHTS: r"set extcommunity bandwidth |bgp bestpath bandwidth|use-underlays|neighbor \S+ \S*link-b(andwidth|w)",
     OSPF_AUTHENTICATION: r"(ip ospf|ipv6 ospf6|area \S+) (authentication|message-digest-key)",
     "numbered OSPF instances": "ip ospf [0-9]+ area ",
 }
-_BLOCK_PATTERNS = {name: re.compile(pattern) for name, pattern in _BLOCKS.items()}
-_COMMAND_PATTERNS = {name: re.compile(pattern) for name, pattern in _COMMANDS.items()}
+_ACROSS = re.compile(r"ip(?:v6)? route .* nexthop-vrf (\S+)")
+_ANY_BLOCK = re.compile("|".join(_BLOCKS.values()))
 _ANY_COMMAND = re.compile("|".join(_COMMANDS.values()))
 
 
 def _name(line: Line) -> str | None:
     command = line.command.removeprefix("no ")
-    for name, pattern in _BLOCK_PATTERNS.items():
-        if pattern.match(line.block):
-            return name
-    if name_of_place := _FAMILIES.get(line.family.partition(" ")[2]) or _PARTS.get(line.part):
-        return name_of_place
+    if _ANY_BLOCK.match(line.block):
+        return next(name for name, pattern in _BLOCKS.items() if re.match(pattern, line.block))
+    for place in (*line.family.split(), line.part):
+        if place in _PLACES:
+            return _PLACES[place]
     if _ANY_COMMAND.match(command):
-        return next(name for name, pattern in _COMMAND_PATTERNS.items() if pattern.match(command))
-    across = re.match(r"ip(?:v6)? route .* nexthop-vrf (\S+)", command)
+        return next(name for name, pattern in _COMMANDS.items() if re.match(pattern, command))
+    across = _ACROSS.match(command)
     return LEAKING if across and across[1] != (line.vrf or "default") else None
 
 
@@ -87,6 +88,8 @@ def left_out_names(lines: Sequence[Line]) -> tuple[str, ...]:
             continue
         if line.number in by_number:
             names[by_number[line.number]] = None
+        elif not line.command.startswith(("ip", "bgp as-path")):
+            continue
         elif re.match("ip(v6)? route .* bfd( |$)", line.command):
             names[BFD] = None
         elif re.match("ip(v6)? route .* weight ", line.command):

@@ -34,6 +34,7 @@ _PARTS = {  # of a block: the command that opens each, and those that it takes
     "link-params": (re.compile("link-params$"), re.compile("(?!(no )?(ip|ipv6|description|shutdown)( |$))")),
     "vni": (re.compile("vni [0-9]+$"), re.compile("(no )?(rd|route-target|advertise-(default-gw|svi-ip|subnet))")),
 }
+_VRF = re.compile(r"(?:^| )vrf (\S+)")
 _EXITS = ("exit", "quit", "exit-address-family", "exit-vni", "exit-vrf", "exit-link-params")
 # FRR takes any start of a keyword that leaves one reading. These are the ones that people shorten.
 _FIRST_WORDS = {"neighbor": 3, "network": 3, "interface": 3, "address-family": 3, "exit": 3, "end": 2, "log": 2}
@@ -64,7 +65,7 @@ class Line:
     @property
     def vrf(self) -> str:
         """That of its block, or the one that a static route names. Empty for the default one."""
-        named = re.search(r"(?:^| )vrf (\S+)", self.block or self.command)
+        named = _VRF.search(self.block or self.command)
         return "" if named is None or named[1] == "default" else named[1]
 
 
@@ -72,8 +73,11 @@ def instance_command(asn: int, vrf: str) -> str:
     return f"router bgp {asn}" + (f" vrf {vrf}" if vrf else "")
 
 
-def _whole(word: str, keywords: dict[str, int]) -> str:
-    return next((full for full, least in keywords.items() if len(word) >= least and full.startswith(word)), word)
+def _starts(keywords: dict[str, int]) -> dict[str, str]:
+    return {whole[:length]: whole for whole, least in keywords.items() for length in range(least, len(whole))}
+
+
+_FIRST_STARTS, _NEIGHBOUR_STARTS = _starts(_FIRST_WORDS), _starts(_NEIGHBOUR_WORDS)
 
 
 def _command(written: str) -> str:
@@ -81,9 +85,9 @@ def _command(written: str) -> str:
     if not words or words[0][0] in "!#":
         return ""
     first = int(words[0] == "no" and len(words) > 1)
-    words[first] = _whole(words[first], _FIRST_WORDS)
+    words[first] = _FIRST_STARTS.get(words[first], words[first])
     if words[first] == "neighbor" and len(words) > first + 2:
-        words[first + 2] = _whole(words[first + 2], _NEIGHBOUR_WORDS)
+        words[first + 2] = _NEIGHBOUR_STARTS.get(words[first + 2], words[first + 2])
     return " ".join(words)
 
 

@@ -41,7 +41,7 @@ def as_number(word: str) -> int | None:
 
 def release_of(lines: list[Line]) -> tuple[int, int] | None:
     """The release of FRR that wrote them, whose defaults they count on."""
-    found = (re.match(r"frr version ([0-9]{1,3})\.([0-9]{1,3})", line.command) for line in lines)
+    found = (re.match(r"frr version ([0-9]{1,3})\.([0-9]{1,3})", x.command) for x in lines if x.command[:3] == "frr")
     return next(((int(match[1]), int(match[2])) for match in found if match), None)
 
 
@@ -184,7 +184,7 @@ class _Reader:
                 self.vnis[line.vrf] = int(word)
                 if not is_on:
                     del self.vnis[line.vrf]
-            case _ if line.block.startswith("router bgp"):
+            case _ if line.block.split()[:2] == ["router", "bgp"]:
                 self.read_bgp(self.instances[line.vrf], words, is_on)
 
     def open_instance(self, asn: int | None) -> None:
@@ -199,7 +199,7 @@ class _Reader:
     def read_bgp(self, instance: _Instance, words: list[str], is_on: bool) -> None:
         match words:
             case ["neighbor", name, *rest]:
-                name = str(self.address(name).ip) if _is_address(name) else name
+                name = str(self.address(name).ip) if name not in instance.neighbours and _is_address(name) else name
                 if is_on:
                     self.make_neighbour(instance, name, rest)
                 if name in instance.neighbours:  # or else FRR refuses the line, and says so
@@ -273,13 +273,13 @@ def read_router(text: str, source: str) -> Router:
     left_out = left_out_lines(lines)
     running = [line for line in lines if line.number not in left_out]
     reader = _Reader(running, source)
-    instances = reader.instances
+    instances, commands = reader.instances, "\n".join(line.command for line in running)
     return Router(
         asns={vrf: instance.asn for vrf, instance in instances.items()},
         peers=tuple(peer for vrf, instance in instances.items() for peer in instance.peers(vrf)),
         networks={vrf: tuple(instance.networks) for vrf, instance in instances.items() if instance.networks},
         addresses={name: tuple(addresses) for name, addresses in reader.addresses.items() if addresses},
         vnis=reader.vnis,
-        daemons=tuple(name for name, start in _DAEMONS.items() if any(re.match(start, x.command) for x in running)),
+        daemons=tuple(name for name, start in _DAEMONS.items() if re.search(f"^{start}", commands, re.MULTILINE)),
         left_out=left_out_names(lines),
     )

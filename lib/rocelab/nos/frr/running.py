@@ -18,7 +18,7 @@ _OSPF_WORDS = {"ospfd": "ip ospf", "ospf6d": "ipv6 ospf6"}
 
 _OF_THE_MACHINE = (
     r"agentx|fpm|log|debug|service|hostname|domainname|banner|username|terminal|password|enable|netns|bmp|mgmt|grpc"
-    r"|zebra|ip(v6)? forwarding|affinity-map|bgp (suppress-fib-pending|no-rib|snmp|send-extra-data|session-dscp)"
+    r"|zebra|ip(v6)? forwarding|affinity-map|bgp (suppress-fib-pending|snmp|send-extra-data|session-dscp)"
     r"|dump bgp|neighbor \S+ (password|tcp-mss)|ip(v6)? nht arp-tracking"
 )
 _OF_A_TERMINAL = r"end|do|write|copy|output file|conf\w*|(Building|Current) configuration\S*|\S+[#$]|Hello,|Copyright"
@@ -37,7 +37,7 @@ _OF_OTHER_RELEASES = (
 )
 _IDLE = re.compile(
     f"((no )?({_OF_THE_MACHINE}|{_OF_TIMING}|{_OF_OTHER_RELEASES})|{_OF_A_TERMINAL}"
-    "|no bgp enforce-first-as|bgp ipv6-auto-ra)( |$)"
+    r"|no bgp enforce-first\S*|bgp ipv6-auto-ra)( |$)"
 )
 _IDLE_BLOCKS = ("line vty", "key chain ", "nexthop-group ")
 _WITH_AS_NUMBERS = re.compile(
@@ -48,6 +48,7 @@ _DOTTED = re.compile(r"(?<= )[0-9]+\.[0-9]+(?=[ :]|$)")
 _REWRITES = tuple(
     (re.compile(pattern), replacement)
     for pattern, replacement in (
+        (r"^(router bgp .*) as-notation \S+", r"\1"),
         (r"^(neighbor \S+ (interface (v6only )?)?remote-as) auto$", r"\1 external"),
         (r"^((no )?ip(v6)? route .*) bfd( multi-hop)?( source \S+)?( profile \S+)?", r"\1"),
         (r"^((no )?ip(v6)? route .*) weight \S+", r"\1"),
@@ -62,17 +63,17 @@ def running_conf(text: str, interfaces: Iterable[str], vrfs: Mapping[str, str] |
     namespaces, FRR must be told it."""
     router, lines = read_router(text, "frr.conf"), list(split_lines(text))
     left_out = left_out_lines(lines)
-    asns = {vrf: _running_asn(router, vrf, lines) for vrf in router.asns}
-    kept = [line for line in lines if line.number not in left_out and not _is_idle(line, router, asns)]
+    swapped = {vrf: asn for vrf in router.asns if (asn := _overlay_asn(router, vrf, lines))}
+    kept = [line for line in lines if line.number not in left_out and not _is_idle(line, router, swapped)]
     named = {line.block.split()[1]: line.vrf for line in kept if line.block.startswith("interface ") and line.vrf}
     named |= vrfs or {}
-    commands = {line.number: _rewritten(line, named, asns) for line in kept}
+    commands = {line.number: _rewritten(line, named, swapped) for line in kept}
     own = [commands.get(line.number, line.leaves or "!") for line in lines]
-    added = (*_for_zebra(lines), *_for_bgp(router, kept, asns), *_for_ospf(router, kept, list(interfaces), named))
+    added = (*_for_zebra(lines), *_for_bgp(router, kept, swapped), *_for_ospf(router, kept, list(interfaces), named))
     return "\n".join([*own, *added, ""])
 
 
-def _running_asn(router: Router, vrf: str, lines: list[Line]) -> int:
+def _overlay_asn(router: Router, vrf: str, lines: list[Line]) -> int | None:
     """FRR 8.4 has no iBGP through `local-as`, which overlays use. So such an instance runs in the overlay's AS, and it
     is the eBGP sessions that are given a `local-as`."""
     own, peers = router.asns[vrf], [peer for peer in router.peers if peer.vrf == vrf]
@@ -80,18 +81,18 @@ def _running_asn(router: Router, vrf: str, lines: list[Line]) -> int:
     outer = [peer for peer in peers if not _is_internal(peer)]
     is_simple = all(peer.local_as == own and peer.remote_as not in inner for peer in outer)
     in_confederation = any(line.command.startswith("bgp confederation") for line in lines)
-    return inner.pop() if len(inner) == 1 and is_simple and not in_confederation else own
+    return inner.pop() if len(inner) == 1 and own not in inner and is_simple and not in_confederation else None
 
 
 def _is_internal(peer: Peer) -> bool:
     return peer.remote_as in ("internal", peer.local_as)
 
 
-def _is_idle(line: Line, router: Router, asns: Mapping[str, int]) -> bool:
+def _is_idle(line: Line, router: Router, swapped: Mapping[str, int]) -> bool:
     if not line.command or (line.is_exit and not line.block) or line.block.startswith(_IDLE_BLOCKS):
         return True
     own_as = re.match(r"neighbor \S+ local-as (\S+)", line.command)  # which FRR 8 refuses
-    is_own_as = own_as is not None and as_number(own_as[1]) in (router.asns.get(line.vrf), asns.get(line.vrf))
+    is_own_as = own_as is not None and as_number(own_as[1]) in (router.asns.get(line.vrf), swapped.get(line.vrf))
     return is_own_as or line.part == "bmp" or _IDLE.match(line.command) is not None
 
 
@@ -99,10 +100,10 @@ def _interface_command(name: str, vrfs: Mapping[str, str]) -> str:
     return f"interface {name}" + (f" vrf {vrfs[name]}" if vrfs.get(name) else "")
 
 
-def _rewritten(line: Line, vrfs: Mapping[str, str], asns: Mapping[str, int]) -> str:
+def _rewritten(line: Line, vrfs: Mapping[str, str], swapped: Mapping[str, int]) -> str:
     command = line.command
-    if line.opens and command.startswith("router bgp") and line.vrf in asns:
-        return instance_command(asns[line.vrf], line.vrf)
+    if line.opens and command.startswith("router bgp") and line.vrf in swapped:
+        return instance_command(swapped[line.vrf], line.vrf)
     if line.opens and command.startswith("interface "):
         return _interface_command(command.split()[1], vrfs)
     for pattern, replacement in _REWRITES:
@@ -123,13 +124,13 @@ def _for_zebra(lines: list[Line]) -> Iterator[str]:
         yield from (command for command in wanted if f"no {command}" not in commands)
 
 
-def _for_bgp(router: Router, lines: list[Line], asns: Mapping[str, int]) -> Iterator[str]:
+def _for_bgp(router: Router, lines: list[Line], swapped: Mapping[str, int]) -> Iterator[str]:
     if router.asns:
         yield from ("bgp route-map delay-timer 0", "bgp route-map delay-timer 1")
     for vrf, asn in router.asns.items():
         peers = [peer for peer in router.peers if peer.vrf == vrf]
-        yield instance_command(asns[vrf], vrf)
-        for peer in (peer for peer in peers if asns[vrf] != asn and not _is_internal(peer)):
+        yield instance_command(swapped.get(vrf, asn), vrf)
+        for peer in (peer for peer in peers if vrf in swapped and not _is_internal(peer)):
             yield f" neighbor {peer.group if peer.listen_range else peer.name} local-as {asn} no-prepend replace-as"
         yield from (" bgp bestpath compare-routerid", " coalesce-time 10", f" timers bgp {KEEPALIVE_S} {HOLD_S}")
         if any(" advertise-map " in line.command for line in lines):

@@ -30,6 +30,7 @@ class Bgpcfgd(Translation):
         """Returns whether its IPv4 routing is plain."""
         self.is_plain = True
         self.bodies: dict[str, list[str]] = defaultdict(list)  # of the BGP instances, by VRF
+        self.activations: dict[tuple[str, int], list[str]] = defaultdict(list)  # by VRF and IP version
         self.groups: set[tuple[str, str]] = set()
         self.local = {(vrf, str(address.ip)) for vrf, _, address in self.addresses()}
         self.asn = self.metadata_asn()
@@ -113,6 +114,10 @@ class Bgpcfgd(Translation):
             self.add_session(entry, "PEER", is_told)
         for entry in () if is_chassis else inner.values():
             self.add_session(entry, "INTERNAL_PEER", is_told)
+        for (vrf, version), lines in self.activations.items():
+            self.bodies[vrf] += in_family(FAMILIES[version], lines)
+        if outer and not self.has_file and self.router_id() is None:
+            self.database.assume("BGP sessions are made, although bgpcfgd waits for an IPv4 address on Loopback0")
         if inner and not is_chassis and not self.has_file:
             self.share_inside()
         if max(Counter(":" in entry.key for entry in outer).values(), default=0) > _MOST_PATHS_UP_TO_202405:
@@ -148,10 +153,8 @@ class Bgpcfgd(Translation):
                 f"the session {entry.place('')} is never made, since its local_addr {local} is on no interface"
                 + (f" of {vrf}" if vrf else "")
             )
-        if not self.has_file and self.router_id() is None:
-            self.database.assume("BGP sessions are made, although bgpcfgd waits for an IPv4 address on Loopback0")
         version = 6 if ":" in name else 4
-        group = self.add_group(vrf, kind, version)
+        group = self.add_group(vrf, kind, version, asn == self.asn)
         self.is_plain &= version == 6 or (not vrf and kind == "PEER" and asn != self.asn)
         settings = ["activate", *(["route-reflector-client"] if reflects and asn == self.asn else [])]
         if kind == "PEER" and is_next_hop:
@@ -161,16 +164,17 @@ class Bgpcfgd(Translation):
         body = self.bodies[vrf]
         body += [f" neighbor {name} remote-as {asn}", f" neighbor {name} peer-group {group}", *described]
         body += [f" neighbor {name} shutdown"] if is_up is False else []
-        body += in_family(FAMILIES[version], (f"neighbor {name} {setting}" for setting in dict.fromkeys(settings)))
+        self.activations[vrf, version] += (f"neighbor {name} {setting}" for setting in dict.fromkeys(settings))
 
-    def add_group(self, vrf: str, kind: str, version: int) -> str:
-        group = f"{kind}_V{version}"
+    def add_group(self, vrf: str, kind: str, version: int, is_internal: bool) -> str:
+        policy = f"{kind}_V{version}"
+        group = policy + "_IBGP" * (is_internal and kind == "PEER")  # in FRR 8, no group has iBGP beside eBGP
         if (vrf, group) in self.groups or (vrf, group) in self.known_peers:
             return group
         self.groups.add((vrf, group))
         has_bbr = self.setting("type") == "LeafRouter" and self.has_bbr()
         self.is_plain &= version == 6 or not has_bbr
-        settings = [f"route-map FROM_BGP_{group} in", f"route-map TO_BGP_{group} out"]
+        settings = [f"route-map FROM_BGP_{policy} in", f"route-map TO_BGP_{policy} out"]
         settings += ["allowas-in 1"] if has_bbr or kind != "PEER" or self.setting("type") == "ToRRouter" else []
         self.bodies[vrf] += [f" neighbor {group} peer-group"]
         self.bodies[vrf] += in_family(FAMILIES[version], (f"neighbor {group} {setting}" for setting in settings))
@@ -179,8 +183,8 @@ class Bgpcfgd(Translation):
             learned.append(f" set community {_LEARNED_COMMUNITY} additive")
         elif self.setting("sub_role") == "BackEnd" and self.router_id():
             learned.append(f" set originator-id {self.router_id()}")
-        self.add_route_map(f"FROM_BGP_{group}", "permit 100", *learned)
-        self.add_route_map(f"TO_BGP_{group}", "permit 100")
+        self.add_route_map(f"FROM_BGP_{policy}", "permit 100", *learned)
+        self.add_route_map(f"TO_BGP_{policy}", "permit 100")
         return group
 
     def add_route_map(self, name: str, action: str, *lines: str) -> None:

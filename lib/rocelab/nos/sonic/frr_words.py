@@ -40,13 +40,14 @@ def address(entry: Entry, field: str, text: str) -> IPv4Interface | IPv6Interfac
 
 
 def is_address(text: str) -> bool:
-    return ":" in text or text[:1].isdigit()
+    """Is meant as one, and not as a name."""
+    return ":" in text or re.fullmatch("[0-9./]+", text) is not None
 
 
 def word(entry: Entry, field: str, text: str, kind: str) -> str:
     """`kind` is one of those below, one of _SHAPES, or the choices with bars between them."""
     text = text.strip()
-    if kind == "address" or (kind == "peer" and is_address(text) and re.search("[.:]", text)):
+    if kind == "address" or (kind == "peer" and is_address(text)):
         return str(address(entry, field, text).ip)
     if kind == "prefix":
         return str(address(entry, field, text).network)
@@ -121,8 +122,8 @@ def commands(entry: Entry, templates: Iterable[str], start: str = "") -> Iterato
         for index, part in enumerate(re.split(r"[\[\]]", template)):
             texts = [text + each for each in _filled(entry, part) or [""] * (index % 2) for text in texts]
         indent = start[: len(start) - len(start.lstrip())]
-        for text in texts:
-            yield f"{indent}no {start.lstrip()}{text[3:]}" if text.startswith("no ") else start + text
+        is_negative = re.match(r"(\{[^}]*\})*no ", template)
+        yield from (f"{indent}no {start.lstrip()}{text[3:]}" if is_negative else start + text for text in texts)
 
 
 def in_family(family: str, lines: Iterable[str]) -> list[str]:

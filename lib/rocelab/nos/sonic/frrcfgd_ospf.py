@@ -96,6 +96,7 @@ def add_ospf(translation: Translation) -> None:
         translation.database.assume("the FRR file's OSPF settings are used, and not those of the OSPFV2 tables")
     else:
         translation.lines += lines
+        translation.has_routes |= bool(bodies)
 
 
 def _entries(translation: Translation, table: str) -> Iterator[Entry]:

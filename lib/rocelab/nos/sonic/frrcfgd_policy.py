@@ -61,7 +61,7 @@ def add_policy(translation: Translation) -> None:
             translation.lines += [] if (f"bgp {kind}-list", entry.key.strip()) in known else lines
     for entry in table("AS_PATH_SET").values():
         (name,) = key_words(entry, "MY_PATHS", "name")
-        start = f"bgp as-path access-list {name} {_action(translation, entry)} "
+        start = f"bgp as-path access-list {name} {_action(entry)} "
         lines = list(commands(entry, ["{*as_path_set_member:pattern}"], start))
         translation.lines += [] if ("bgp as-path access-list", name) in known else lines
     for entry in table("ROUTE_MAP").values():
@@ -72,14 +72,11 @@ def add_policy(translation: Translation) -> None:
             translation.database.assume(f"{entry.place('')} is not used, since it has no route_operation")
         elif ("route-map", name) not in known:
             translation.lines += [f"route-map {name} {action} {sequence}", *lines, "exit"]
-    for name in ("COMMUNITY_SET", "EXTENDED_COMMUNITY_SET"):
-        for entry in table(name).values():
-            _action(translation, entry)
 
 
-def _action(translation: Translation, entry: Entry) -> str:
+def _action(entry: Entry) -> str:
     if value(entry, "action", "permit|deny") == "deny":
-        translation.database.assume(f"{entry.place('')} permits its members, since frrcfgd does not read its action")
+        entry.database.assume(f"{entry.place('')} permits its members, since frrcfgd does not read its action")
     return "permit"
 
 
@@ -118,7 +115,7 @@ def _community_list(entry: Entry, kind: str) -> Iterator[str]:
     else:
         members = values(entry, "community_member", "community" if style == "standard" else "pattern")
     for each in [" ".join(members)] if needs == "all" and members else members:
-        yield f"bgp {kind}-list {style} {name} permit {each}"
+        yield f"bgp {kind}-list {style} {name} {_action(entry)} {each}"
 
 
 def _matches(entry: Entry, versions: dict[str, str | None]) -> Iterator[str]:

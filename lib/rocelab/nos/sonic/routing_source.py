@@ -66,8 +66,7 @@ def routing_of(data: Document, source: str, frr_text: str | None, is_running: bo
         return OwnRouting("file", _joined(text, added), False, *notes)
     if is_split and not has_sessions:
         return OwnRouting("missing", "", False, *notes)
-    has_routes = any(key.partition("|")[0].strip() != "mgmt" for key in database.table("STATIC_ROUTE"))
-    if has_sessions or has_routes or any(line.startswith("router ospf") for line in translation.lines):
+    if has_sessions or translation.has_routes:
         return OwnRouting(daemon, f"frr defaults traditional\n{added}", is_plain, *notes)
     return OwnRouting("none", "", False, *notes)
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from ipaddress import IPv4Interface, IPv6Interface, ip_network
+from ipaddress import IPv4Interface, IPv6Interface, ip_address, ip_network
 from itertools import zip_longest
 
 from rocelab.nos.frr.leaving import BFD, LEAKING
 from rocelab.nos.frr.lines import instance_command, split_lines
 from rocelab.nos.frr.reading import HIGHEST_ASN, read_router
-from rocelab.nos.sonic.frr_words import address, flag, vrf_and_rest, word
+from rocelab.nos.sonic.frr_words import address, flag, is_address, vrf_and_rest, word
 from rocelab.sonic.database import Database, Entry
 from rocelab.sonic.documents import Document, metadata
 
@@ -41,12 +41,13 @@ class Translation:
         self.database = Database(data, source)
         self.own = Entry(self.database, "DEVICE_METADATA", "localhost", metadata(data))
         self.has_file = text is not None
-        self.router = read_router(text or "", f"the FRR config of {source}")
+        self.router = read_router(text or "", f"{source}'s FRR file")
         self.known = [line for line in split_lines(text or "") if line.command]
         self.known_peers = {(peer.vrf, name) for peer in self.router.peers for name in (peer.name, peer.group)}
         self.known_names = {(m[1], m[2]) for line in self.known if (m := _DEFINITION.match(line.command))}
         self.unmodelled: dict[str, None] = {}
         self.lines: list[str] = []
+        self.has_routes = False  # static ones, or OSPF
 
     def setting(self, field: str) -> str:
         return self.own.text(field) or ""
@@ -92,12 +93,19 @@ class Translation:
             tag = ("2" if flag(entry, "advertise") is False else "1") if is_bgpcfgd else None
             entry.skip("advertise")
             hops = list(self.next_hops(entry, vrf, prefix, tag))
-            if vrf != "mgmt" and (vrf, prefix) not in known and hops:
+            if (vrf, prefix) not in known and hops:
                 version = ip_network(prefix).version
                 routes = [f"{IP_WORDS[version]} route {prefix} {hop}" for hop in hops]
                 self.lines += [f"vrf {vrf}", *(f" {route}" for route in routes), "exit-vrf"] if vrf else routes
                 added.add((vrf, version))
+                self.has_routes = True
         return added
+
+    def is_management(self, gateway: str, interface: str) -> bool:
+        subnets = [address.network for _, _, address in self.addresses("MGMT_INTERFACE")]
+        return "eth0" in (gateway, interface) or (
+            is_address(gateway) and any(ip_address(gateway) in s for s in subnets)
+        )
 
     def next_hops(self, entry: Entry, vrf: str, prefix: str, tag: str | None) -> Iterator[str]:
         """Each field is a list, with an item for each next hop."""
@@ -112,10 +120,12 @@ class Translation:
             entry.fail("", "its lists differ in length; give nexthop, ifname and the others an item for each next hop")
         for gateway, interface, blackhole, distance, across, own_tag in zip_longest(*columns, fillvalue=""):
             gateway = "" if gateway in ("0.0.0.0", "::") else gateway
-            if re.fullmatch("[0-9.]+|.*:.*", gateway) and (":" in gateway) != (":" in prefix):
+            if is_address(gateway) and (":" in gateway) != (":" in prefix):
                 entry.fail("nexthop", "is of the other IP version than the prefix; use one of the same")
             way = "blackhole" if blackhole == "true" else f"{gateway} {interface}".strip()
-            if way != "blackhole" and across not in ("", vrf or "default"):
+            if "mgmt" in (vrf, across) or self.is_management(gateway, interface):
+                self.database.assume("static routes over the management port are left out")
+            elif way != "blackhole" and across not in ("", vrf or "default"):
                 self.unmodelled[LEAKING] = None
             elif way:
                 tagged = f" tag {tag or own_tag}" if int(tag or own_tag or 0) else ""
