@@ -1,24 +1,33 @@
-"""Takes the nodes and cables from a containerlab file."""
+"""Takes the nodes, the cables and the switches' files from a containerlab file."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from rocelab.errors import InputError, suggest
-from rocelab.importing.files import node_name
-from rocelab.importing.wiring import End, Wiring, find_port
-from rocelab.sonic.documents import entries, metadata, natural
-from rocelab.sonic.read_routing import Routing
+from rocelab.importing.cable_list import Cable
+from rocelab.importing.files import FabricFiles, Gathering, node_name
+from rocelab.importing.pairing import check_one_routing, real
+from rocelab.importing.scanning import MAX_FILES, Piece, other, recognise, walk
+from rocelab.nos.foreign import os_of_platform, what_it_is
+from rocelab.sonic.documents import Document, entries, metadata, natural
 from rocelab.spec import tree as trees
 from rocelab.spec.tree import Items, Table, Text, Tree
 
 _SWITCH_WORDS = re.compile("sonic|frr|cumulus|cvx|eos|srl|nxos|junos|leaf|spine|switch|router|(^|[^a-z])tor")
 _HOST_WORDS = re.compile("host|server|gpu|client")
-_FILES = ("config_db.json", "frr.conf")
+_PLAINLY_A_HOST = re.compile("(host|server|client)s?[-_]?[0-9]*")
+_NAMED_AFTER_ITS_SWITCH = re.compile("(^|[-_])(h|host|server|srv|client|gpu)[0-9]+([-_]|$)")
+_BOUND = re.compile(r"(config_db[0-9]*\.json|frr\.conf|zebra\.conf|(bgp|static|ospf6?|bfd)d\.conf)$")
+_ADDRESS = re.compile(
+    r"\bip +(?:-[46] +)?a[a-z]* +(?:add?|replace) +(?:dev +(\S+) +)?([0-9a-fA-F:.]+(?:/[0-9]+)?)([^;&\n]*)"
+)
 _OUTSIDE = ("host", "mgmt-net", "macvlan")
+_SEARCH_DEPTH = 4  # reaches configs/NAME/etc/sonic
 
 
 def _at(tree: Tree | None, *path: str) -> Tree | None:
@@ -36,7 +45,6 @@ class ClabFile:
             raise InputError(f"{path}: expected a containerlab file, with topology.nodes and topology.links")
         self.nodes = {node_name(name): node for name, node in nodes.items()}
         self.links = links
-        self.ignored: list[tuple[str, str]] = []  # (node, what)
 
     def inherited(self, name: str, key: str) -> list[Tree]:
         """From the node, its group, its kind and the defaults, in that order."""
@@ -48,65 +56,47 @@ class ClabFile:
     def setting(self, name: str, key: str) -> str:
         return next((value.lower() for value in self.inherited(name, key) if isinstance(value, Text)), "")
 
-    def is_switch(self, name: str) -> bool:
-        if _HOST_WORDS.search(self.setting(name, "group")) or _HOST_WORDS.match(name):
-            return False
-        return any(
-            _SWITCH_WORDS.search(word) for word in (name, *(self.setting(name, k) for k in ("kind", "image", "group")))
-        )
+    def platform(self, name: str) -> tuple[str, str]:
+        """Its kind, and its image without the registry and the tag."""
+        return self.setting(name, "kind"), self.setting(name, "image").rpartition("/")[2].partition(":")[0]
 
-    def config_files(self) -> dict[str, list[Path]]:
-        """By node, the config_db.json and frr.conf that it starts with or binds."""
-        written = {node_name(name): name for link in self.links for name, _ in self.endpoints(link)}  # keeps the case
-        found = {}
-        for name in self.nodes:
-            binds = [bind for each in self.inherited(name, "binds") if isinstance(each, Items) for bind in each]
-            pairs = [(str(text), "") for text in self.inherited(name, "startup-config")[:1]]
-            pairs += [
-                (source, rest.partition(":")[0]) for source, _, rest in (str(bind).partition(":") for bind in binds)
-            ]
-            paths = []
-            for source, target in pairs:
-                path = self.path.parent / source.replace("__clabNodeName__", written.get(name, name))
-                if target.endswith(_FILES) or (not target and source.endswith(".json")):
-                    paths.append(path)
-                elif target.startswith("/etc/") and os.path.isdir(path):  # noqa: PTH112
-                    paths += [path / file for file in _FILES if (path / file).exists()]
-                elif not target:
-                    self.ignored.append((name, "a startup-config that is no config_db.json"))
-            if any(path.suffix == ".json" for path in paths):
-                found[name] = paths
-            elif paths:
-                self.ignored.append((name, "an frr.conf without a config_db.json"))
+    def os_of(self, name: str) -> str | None:
+        """Another switch OS than SONiC."""
+        words = self.platform(name)
+        return None if "sonic" in "".join(words) else next(filter(None, map(os_of_platform, words)), None)
+
+    def is_switch(self, name: str) -> bool:
+        """What it runs counts for more than what it is called."""
+        group, platform = self.setting(name, "group"), self.platform(name)
+        if _PLAINLY_A_HOST.fullmatch(name) or _PLAINLY_A_HOST.fullmatch(group):
+            return False
+        if self.os_of(name) or "sonic" in "".join(platform):
+            return True
+        if _HOST_WORDS.search(group) or _HOST_WORDS.match(name) or _NAMED_AFTER_ITS_SWITCH.search(name):
+            return False
+        return any(_SWITCH_WORDS.search(word) for word in (name, group, *platform))
+
+    def host_addresses(self, name: str) -> dict[str, list[str]]:
+        """By interface, what its `exec` lines add."""
+        lines = [line for each in self.inherited(name, "exec")[::-1] if isinstance(each, Items) for line in each]
+        found: dict[str, list[str]] = {}
+        for before, address, rest in _ADDRESS.findall("\n".join(map(str, lines))):
+            for interface in [before] if before else re.findall(r"\bdev +([\w.@-]+)", rest)[:1]:
+                found.setdefault(interface, []).append(address)
         return found
 
-    def wiring(self, routings: Mapping[str, Routing]) -> Wiring:
-        if strangers := [name for name in routings if name not in self.nodes]:
-            raise InputError(
-                f"{self.path}: has no node for the files of {strangers[0]}; {suggest(strangers[0], self.nodes)}"
-            )
-        wiring = Wiring(switches={name: None for name in self.nodes if name in routings or self.is_switch(name)})
-        seen: set[tuple[str, str]] = set()
-        for link in self.links:
-            ends = [(node_name(name), port) for name, port in self.endpoints(link)]
-            if len(ends) != 2 or any(name not in self.nodes for name, _ in ends):
-                wiring.assume(self.path.name, "links that lead out of the lab are left out")
-            elif not any(name in wiring.switches for name, _ in ends):
-                wiring.assume(self.path.name, "links between two hosts are left out")
-            else:
-                near, far = (End(name, _port(routings.get(name), name, text, link)) for name, text in ends)
-                for name, text in (
-                    (end.node, end.port or text) for end, (_, text) in zip((near, far), ends, strict=True)
-                ):
-                    if (name, text) in seen:
-                        raise InputError(f"{link.place}: {name}:{text} is in two links; keep one")
-                    seen.add((name, text))
-                wiring.cables.append((near, far))
-        wired = {name for name, _ in seen}
-        for name in (name for name in self.nodes if name not in wired):
-            wiring.assume(name, "left out, having no link")
-            wiring.switches.pop(name, None)
-        return wiring
+    def cables(self) -> list[Cable]:
+        """Those between two nodes."""
+        pairs = ((link, self.endpoints(link)) for link in self.links)
+        return [
+            Cable(*ends[0], *ends[1], str(link.place))
+            for link, ends in pairs
+            if len(ends) == 2 and all(node_name(name) in self.nodes for name, _ in ends)
+        ]
+
+    def count_links_out(self) -> int:
+        """Those that `cables` leaves out, since they lead out of the lab."""
+        return len(self.links) - len(self.cables())
 
     def endpoints(self, link: Tree) -> list[tuple[str, str]]:
         written = _at(link, "endpoints")
@@ -122,19 +112,88 @@ class ClabFile:
             ends.append((str(name), str(port)))
         return ends
 
+    def named_paths(self) -> dict[str, list[Path]]:
+        """By node, its startup-config and the SONiC and FRR files that it binds."""
+        written = {node_name(name): name for link in self.links for name, _ in self.endpoints(link)}  # keeps the case
+        found: dict[str, list[Path]] = {}
+        for name in self.nodes:
+            binds = [bind for each in self.inherited(name, "binds") if isinstance(each, Items) for bind in each]
+            pairs = [(str(text), "") for text in self.inherited(name, "startup-config")[:1]]
+            pairs += [
+                (source, rest.partition(":")[0]) for source, _, rest in (str(bind).partition(":") for bind in binds)
+            ]
+            paths = found[name] = []
+            for source, target in pairs:
+                path = self.path.parent / source.replace("__clabNodeName__", written.get(name, name))
+                if _BOUND.search(target) or (not target and "\n" not in source):
+                    paths.append(path)
+                elif target.startswith("/etc/") and os.path.isdir(path):  # noqa: PTH112
+                    paths += [file for file, why in walk(path, 0) if not why and _BOUND.fullmatch(file.name)]
+        return found
 
-def _port(routing: Routing | None, node: str, text: str, link: Tree) -> str | None:
-    """ethN is the platform's Nth port."""
-    if routing is None:
-        return None
-    data = routing.database.data
-    ports = sorted(entries(data, "PORT"), key=natural)
+    def files(self) -> FabricFiles:
+        """What the nodes name, and for the other SONiC nodes the files nearby that have their names."""
+        root = self.path.parent
+        found = Gathering(root)
+        strangers: dict[str, tuple[str, str]] = {}
+        bound_frr: dict[str, list[Piece]] = {}
+        named = self.named_paths()
+        for name, paths in named.items():
+            pieces = [piece for path in paths for piece in self.read(name, path)]
+            if foreign := [piece for piece in pieces if piece.kind == "foreign"]:
+                strangers[name] = foreign[0].source, foreign[0].text
+            elif any(piece.kind in ("config", "fragment") for piece in pieces):
+                found.take_pieces([piece for piece in pieces if piece.kind != "other"], name)
+                pieces = [piece for piece in pieces if piece.kind == "other"]
+            else:
+                bound_frr[name] = [piece for piece in pieces if piece.kind == "frr"]
+                found.reasons |= dict.fromkeys(bound_frr[name], "is an frr.conf without a config_db.json")
+            found.pieces += pieces
+        found.look_around()
+
+        seen = {os.path.normpath(path) for paths in (*named.values(), [self.path]) for path in paths}
+        seen |= {os.path.normpath(piece.path) for draft in found.drafts for piece in (*draft.frr, *draft.lldp)}
+        listed = islice(walk(root, _SEARCH_DEPTH), MAX_FILES)
+        near = found.recognised((path, why) for path, why in listed if not why and os.path.normpath(path) not in seen)
+        wanted = {name for name in bound_frr if self.is_switch(name) and not self.os_of(name)}
+        homes = {piece.labels[0]._replace(asic=None) for piece in near if _nodes_of(piece) & wanted}
+        for draft in found.adopt([piece for piece in near if piece.labels[0]._replace(asic=None) in homes]):
+            draft.node = min(draft.label.names & wanted or {real(draft.hostname)} & wanted, default="")
+            draft.frr = list(bound_frr.get(draft.node, ()))
+            check_one_routing(draft)
+        found.drafts = [draft for draft in found.drafts if draft.node]
+        found.pair_with(near)
+        for piece in (piece for piece in near if piece.kind in ("config", "frr", "lldp", "foreign")):
+            found.pieces.append(piece)
+            if piece.kind == "config":
+                found.reasons.setdefault(piece, f"is a switch's config, but no node of {self.path.name} takes it")
+            for name in _nodes_of(piece) & bound_frr.keys() if piece.kind == "foreign" else ():
+                if all(draft.node != name for draft in found.drafts):
+                    strangers.setdefault(name, (piece.source, piece.text))
+        return replace(found.finish(), foreign=strangers, wirings=[])
+
+    def read(self, name: str, path: Path) -> list[Piece]:
+        """Only a SONiC config must be readable. Of another OS's, the node's kind tells enough."""
+        root = self.path.parent
+        if os_name := self.os_of(name):
+            piece = other(path, root, what_it_is(os_name))
+            return [replace(piece, kind="foreign", text=os_name)]
+        suffix = path.suffix.lower()
+        return recognise(path, root, is_given=suffix == ".json" or (suffix == ".conf" and os.path.exists(path)))  # noqa: PTH110
+
+
+def _nodes_of(piece: Piece) -> set[str]:
+    return piece.labels[0].names | {real(piece.hostname)}
+
+
+def port_of(data: Document, text: str) -> str | None:
+    """The PORT key for a name, an alias, or ethN, which is the platform's Nth port."""
+    ports = entries(data, "PORT")
     if match := re.fullmatch("eth([1-9][0-9]{0,3})", text.lower()):
-        position = int(match[1]) - 1
+        position, names = int(match[1]) - 1, sorted(ports, key=natural)
         is_virtual = str(metadata(data).get("hwsku", "Force10-S6000")).startswith(("Force10-S6000", "rocelab-"))
-        text = f"Ethernet{4 * position}" if is_virtual else ports[position] if position < len(ports) else text
-    if (port := find_port(routing, text)) is None:
-        raise InputError(
-            f"{link.place}: {node} has no port {text} in {routing.database.source}; {suggest(text, ports)}"
-        )
-    return port
+        text = f"Ethernet{4 * position}" if is_virtual else names[position] if position < len(names) else text
+    if text in ports:
+        return text
+    spelled = ((name, (name.lower(), str(port.get("alias", "")).lower())) for name, port in ports.items())
+    return next((name for name, spellings in spelled if text and text.lower() in spellings), None)

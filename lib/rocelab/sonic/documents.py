@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rocelab.errors import InputError
+from rocelab.sonic.secrets import has_secret_keys, is_secret
 
 Document = dict[str, Any]
 
@@ -18,8 +19,12 @@ _MAX_DEPTH = 20
 
 
 def nested(data: Document, source: str) -> Document:
-    """Gathers a dump's flat `TABLE|key` entries into tables. What is no table stays as it is."""
-    _check_depth(data, source, 0)
+    """Gathers a dump's flat `TABLE|key` entries into tables. What is no table stays as it is.
+
+    Names and values lose the spaces around them, so a patch made from the result spells a key without its spaces,
+    and a switch that has them refuses that patch in the dry run.
+    """
+    data = _trimmed(data, source, 0)
     tables: Document = {name: dict(v) if isinstance(v, dict) else v for name, v in data.items() if "|" not in name}
     for flat, fields in data.items():
         name, bar, key = flat.partition("|")
@@ -32,12 +37,25 @@ def nested(data: Document, source: str) -> Document:
     return tables
 
 
-def _check_depth(value: object, source: str, depth: int) -> None:
+def _trimmed(value: Any, source: str, depth: int, table: str = "") -> Any:
+    """The spaces of a password are part of it."""
     if depth > _MAX_DEPTH:
         raise InputError(f"{source}: nested deeper than the limit of {_MAX_DEPTH} levels")
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+    if isinstance(value, list):
+        return [_trimmed(inner, source, depth + 1, table) for inner in value]
+    if not isinstance(value, dict):
+        return value.strip(" ") if isinstance(value, str) else value
+    result: Document = {}
+    for written, inner in value.items():
+        is_spaced = " " in written and not has_secret_keys(table or written)
+        key = "|".join(part.strip(" ") for part in written.split("|")) if is_spaced else written
         if not isinstance(inner, str):
-            _check_depth(inner, source, depth + 1)
+            inner = _trimmed(inner, source, depth + 1, table or key)
+        elif " " in inner and not is_secret(table or key, "", key):
+            inner = inner.strip(" ")
+        if result.setdefault(key, inner) is not inner and result[key] != inner:
+            raise InputError(f"{source}: {key[:60]!r} is given twice, with and without spaces; keep one")
+    return result
 
 
 def entries(data: Document, table: str) -> dict[str, dict[str, Any]]:

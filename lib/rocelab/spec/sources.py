@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -28,9 +29,7 @@ def find_lab(name: str | os.PathLike[str]) -> Path:
     if str(name).lower() in labs:
         return labs[str(name).lower()] / "lab.yml"
     if os.path.isdir(path):  # noqa: PTH112
-        if any(path.glob("*.json")) or any(path.glob("*/config_db.json")):
-            return path
-        raise InputError(f"{path}: the folder holds no lab.yml and no config_db.json")
+        return path
     raise InputError(f"{path}: no such file or folder, nor a shipped lab; {suggest(str(name), labs)}")
 
 
@@ -40,12 +39,23 @@ def lab_tree(path: Path, *more: Path) -> Table:
     files = Items(text_at(str(each), place) for each in (path, *more))
     files.place = place
     source: tuple[str, Tree] = "files", files
-    if not more and not path.is_dir() and path.suffix.lower() not in (".json", ".ini"):
+    if not more and not _is_of_switches(path):
         tree = trees.load(path)
         if not (isinstance(topology := tree.get("topology"), Table) and "nodes" in topology):
             return tree
         source = "wiring", files[0]
     return table_at([("topology", table_at([("kind", text_at("sonic", place)), source], place))], place)
+
+
+def _is_of_switches(path: Path) -> bool:
+    """Their reader knows each kind of file, and calls those of another switch OS by name."""
+    suffix = path.suffix.lower()
+    if path.is_dir() or suffix in (".json", ".ini", ".gz", ".tgz"):
+        return True
+    text = trees.read_text(path)
+    if re.search(r"\b(topology|kind|extends)[\"']?\s*:", text, re.IGNORECASE):
+        return False
+    return suffix not in (".yml", ".yaml") or bool(re.search(r"^(- set|cables):|^ +swp[0-9]", text, re.MULTILINE))
 
 
 def path_from(text: Text) -> Path:
