@@ -154,9 +154,11 @@ class Switch(Node):
         """This takes the packet out of a tunnel that ends here, and puts it into one that begins here."""
         packet.in_port = port.number
         key: i64 = port.number << 12 | packet.vlan
-        if not (self.table_by_port.count(key) if self.has_tables else packet.vlan == 0):
+        table: i64 = 0
+        if self.table_by_port.count(key):
+            table = self.table_by_port[key]
+        elif self.has_tables or packet.vlan:
             return self.routes.nowhere()
-        table: i64 = self.table_by_port[key] if self.has_tables else 0
         found: NextHopRef
         if self.detours is None or table:
             found = self.routes.next_hop_for(packet, table)
