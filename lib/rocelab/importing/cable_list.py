@@ -21,7 +21,7 @@ _SIDES = (
     | {"peer", "neighbor", "neighbour"},
 )
 _DEVICES = {"device", "dev", "node", "host", "hostname", "switch", "system", "server"}
-_PORTS = {"port", "interface", "intf", "iface", "int", "if", "ifname", "termination", "terminations"}
+_PORTS = {"port", "interface", "intf", "iface", "int", "if", "ifname", "nic", "termination", "terminations"}
 _FILLERS = {"side", "name", "endpoint"}
 _WORDS = re.compile("|".join(sorted(set().union(*_SIDES, _DEVICES, _PORTS, _FILLERS, ["id"]), key=len, reverse=True)))
 _PORT = re.compile(r"(eth|et|en|e[0-9]|swp|xe|ge|gi|te|hu|fo|tw|p[0-9]|po|ib|nic|mlx|bond)\S*|[0-9/:]+", re.IGNORECASE)
@@ -84,15 +84,23 @@ def _is_yaml(path: Path) -> bool:
 def _rows(path: Path) -> list[tuple[int, list[str]]]:
     """With their line numbers, split by the separator that gives the most rows of several cells."""
     text = read_text(path)
-    readings = []
-    for separator in ",;\t":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+
+    def split(separator: str, is_strict: bool) -> list[tuple[int, list[str]]]:
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=is_strict)
+        rows: list[tuple[int, list[str]]] = []
         try:
-            rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+            rows.extend((reader.line_num, [cell.strip() for cell in row]) for row in reader)
         except csv.Error as error:
-            raise InputError(f"{path}:{reader.line_num}: not valid CSV: {error}") from None
-        readings.append([(line, cells) for line, cells in rows if any(cells) and not _is_comment(cells)])
-    return max(readings, key=lambda rows: (_header(rows) is not None, sum(min(len(cells), 4) for _, cells in rows)))
+            if "expected after" in str(error):  # a space after a closing quote does no harm
+                return split(separator, False)
+            raise InputError(f"{path}:{rows[-1][0] + 1 if rows else 1}: not valid CSV; close the quote") from None
+        return [(line, cells) for line, cells in rows if any(cells) and not _is_comment(cells)]
+
+    def fit(separator: str) -> tuple[bool, int]:
+        rows = split(separator, False)
+        return _header(rows) is not None, sum(min(len(cells), 4) for _, cells in rows)
+
+    return split(max(",;\t", key=fit), True)
 
 
 def _is_comment(cells: list[str]) -> bool:
@@ -103,6 +111,7 @@ def _is_comment(cells: list[str]) -> bool:
 def _columns(names: Sequence[str]) -> list[int | None] | None:
     """Where a header has the first device, its port, the second device and its port."""
     named: dict[tuple[int | None, bool], list[int]] = {}
+    bare = []
     for position, name in enumerate(names):
         letters = re.sub("[^a-z0-9]", "", name.lower())
         words = _WORDS.findall(letters)
@@ -112,8 +121,12 @@ def _columns(names: Sequence[str]) -> list[int | None] | None:
             words.remove("end")  # the A end
         side = next((side for side, signs in enumerate(_SIDES) if signs.intersection(words)), None)
         is_port = bool(_PORTS.intersection(words)) and not (_DEVICES.intersection(words) and "termination" in words)
-        if side is not None or is_port or _DEVICES.intersection(words):
+        if is_port or _DEVICES.intersection(words):
             named.setdefault((side, is_port), []).append(position)
+        elif side is not None:
+            bare.append((side, position))
+    for side, position in bare:  # `source` is a device, but `side_a_name` beside `side_a_device` is a port
+        named.setdefault((side, (side, False) in named), []).append(position)
     columns: list[int | None] = []
     for side in (0, 1):  # a column that names no side goes to the first that lacks one
         for is_port in (False, True):
@@ -128,9 +141,10 @@ def _columns(names: Sequence[str]) -> list[int | None] | None:
 
 def _header(rows: list[tuple[int, list[str]]]) -> tuple[int, list[int | None]] | None:
     for position, (_, cells) in enumerate(rows[:20]):
-        if _is_cable(_plain(cells)):  # devices may be called host1 and host2
+        columns = _columns(cells)
+        if _is_cable(_plain(cells)) and None in (columns or [None]):  # devices may be called host1 and host2
             return None
-        if columns := _columns(cells):
+        if columns:
             return position, columns
     return None
 
@@ -176,20 +190,23 @@ def _from_table(path: Path) -> Iterator[Cable]:
 
 
 def _from_yaml(path: Path) -> Iterator[Cable]:
-    tree = trees.load(path)
-    listed = tree.get("cables", tree.get("results"))
+    text = read_text(path)
+    is_a_list = re.match(r"(#.*\n|---|\s)*(- |\[)", text)
+    tree = trees.parse_value(text, str(path)) if is_a_list else trees.load(path)
+    listed = tree.get("cables", tree.get("results")) if isinstance(tree, Table) else tree
     if not isinstance(listed, Items):
         raise InputError(f"{path}: expected a containerlab file, or `cables:` with a list of NetBox's cables")
-    for cable in listed:
-        yield Cable(*_termination(cable, "a"), *_termination(cable, "b"), str(cable.place))
+    for number, cable in enumerate(listed, 1):
+        place = f"{path}: cable {number}" if is_a_list else str(cable.place)
+        yield Cable(*_termination(cable, "a", place), *_termination(cable, "b", place), place)
 
 
-def _termination(cable: Tree, side: str) -> tuple[str, str]:
+def _termination(cable: Tree, side: str, place: str) -> tuple[str, str]:
     """As NetBox's API, its import and its Ansible modules write one."""
     fields = cable if isinstance(cable, Table) else Table()
     end = next((fields[key] for key in (f"{side}_terminations", f"termination_{side}") if key in fields), None)
     if isinstance(end, Items) and len(end) > 1:
-        raise InputError(f"{end.place}: a cable has several ends on one side; list each pair of ports by itself")
+        raise InputError(f"{place}: a cable has several ends on one side; list each pair of ports by itself")
     if end == "" or end == []:
         return "", ""
     end = end[0] if isinstance(end, Items) else end
@@ -200,5 +217,5 @@ def _termination(cable: Tree, side: str) -> tuple[str, str]:
         device, port = fields.get(f"side_{side}_device"), fields.get(f"side_{side}_name")
     device = device.get("name") if isinstance(device, Table) else device
     if not isinstance(device, Text) or not isinstance(port, Text | None):
-        raise InputError(f"{cable.place}: expected {side}_terminations, with a device and an interface")
+        raise InputError(f"{place}: expected {side}_terminations, with a device and an interface")
     return str(device), str(port or "")

@@ -11,6 +11,7 @@ from pathlib import Path
 from rocelab.errors import InputError, suggest
 from rocelab.importing.cable_list import Cable
 from rocelab.importing.files import FabricFiles, Gathering, node_name
+from rocelab.importing.labels import label
 from rocelab.importing.pairing import check_one_routing, real
 from rocelab.importing.scanning import MAX_FILES, Piece, other, recognise, walk
 from rocelab.nos.foreign import os_of_platform, what_it_is
@@ -24,8 +25,9 @@ _PLAINLY_A_HOST = re.compile("(host|server|client)s?[-_]?[0-9]*")
 _NAMED_AFTER_ITS_SWITCH = re.compile("(^|[-_])(h|host|server|srv|client|gpu)[0-9]+([-_]|$)")
 _BOUND = re.compile(r"(config_db[0-9]*\.json|frr\.conf|zebra\.conf|(bgp|static|ospf6?|bfd)d\.conf)$")
 _ADDRESS = re.compile(
-    r"\bip +(?:-[46] +)?a[a-z]* +(?:add?|replace) +(?:dev +(\S+) +)?([0-9a-fA-F:.]+(?:/[0-9]+)?)([^;&\n]*)"
+    r"\bip +(?:-[46] +)?a[a-z]* +(?:ad{0,2}|replace) +(?:dev +(\S+) +)?([0-9a-fA-F:.]+(?:/[0-9]+)?)([^;&\n]*)"
 )
+_LIKELY = re.compile(r"\.(json|conf|cfg)$|frr|lldp|^sonic_dump_", re.IGNORECASE)
 _OUTSIDE = ("host", "mgmt-net", "macvlan")
 _SEARCH_DEPTH = 4  # reaches configs/NAME/etc/sonic
 
@@ -143,6 +145,8 @@ class ClabFile:
             if foreign := [piece for piece in pieces if piece.kind == "foreign"]:
                 strangers[name] = foreign[0].source, foreign[0].text
             elif any(piece.kind in ("config", "fragment") for piece in pieces):
+                if errors := [piece.error for piece in pieces if piece.error]:
+                    raise errors[0]
                 found.take_pieces([piece for piece in pieces if piece.kind != "other"], name)
                 pieces = [piece for piece in pieces if piece.kind == "other"]
             else:
@@ -153,8 +157,13 @@ class ClabFile:
 
         seen = {os.path.normpath(path) for paths in (*named.values(), [self.path]) for path in paths}
         seen |= {os.path.normpath(piece.path) for draft in found.drafts for piece in (*draft.frr, *draft.lldp)}
-        listed = islice(walk(root, _SEARCH_DEPTH), MAX_FILES)
-        near = found.recognised((path, why) for path, why in listed if not why and os.path.normpath(path) not in seen)
+        listed = (path for path, reason in islice(walk(root, _SEARCH_DEPTH), MAX_FILES) if not reason)
+        near = found.recognised(  # the folder may hold anything, so only likely files are opened
+            (path, "")
+            for path in listed
+            if os.path.normpath(path) not in seen
+            and (_LIKELY.search(path.name) or not label(path, root).names.isdisjoint(self.nodes))
+        )
         wanted = {name for name in bound_frr if self.is_switch(name) and not self.os_of(name)}
         homes = {piece.labels[0]._replace(asic=None) for piece in near if _nodes_of(piece) & wanted}
         for draft in found.adopt([piece for piece in near if piece.labels[0]._replace(asic=None) in homes]):

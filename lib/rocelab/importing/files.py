@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -28,6 +29,7 @@ from rocelab.spec.tree import read_text
 MAX_SWITCHES = 2048
 MAX_LISTED = 12  # of the unused files in one folder that have one reason
 _IN_A_FOLDER = ("config_db.json", "qos.json", "buffers.json", LOOKUP_FILE, "chip.json", "frr.conf")
+_MAY_GO_WITH_ONE = re.compile(r"\.(conf|cfg|txt)$|frr|lldp", re.IGNORECASE)
 _TELLING_TABLES = ("PORT", "BUFFER_POOL", "DEVICE_METADATA", *PORT_TABLES)
 
 
@@ -210,17 +212,20 @@ class Gathering:
     def look_around(self) -> None:
         """For the FRR config and LLDP output of files that were named. The other files there are not our business."""
         paths: dict[Path, None] = {}
+        listings: dict[Path, dict[Path, str]] = {}  # by folder, its files and whose they are by their names
         for draft in (draft for draft in self.drafts if not draft.config.is_dumped):
             folder = draft.config.path.parent
             home = label(draft.config.path, Path()).home
             folders = [folder, home, *(each / name for each in (folder, home, home.parent) for name in ("frr", "lldp"))]
-            folders += [home / "etc/frr", folder / f"frr/{draft.label.asic}"]
-            near = [
-                path for each in dict.fromkeys(folders) for path, why in islice(walk(each, 0), MAX_FILES) if not why
-            ]
-            configs = [path for path in near if path.suffix == ".json" and path.name not in _IN_A_FOLDER[1:]]
+            folders += [home / "etc/frr", folder / f"frr/{draft.label.asic}", home.parent / "frr" / home.name]
+            for each in (each for each in folders if each not in listings):
+                files = (path for path, reason in islice(walk(each, 0), MAX_FILES) if not reason)
+                listings[each] = {path: label(path, each).own.lower() for path in files}
+            near = {path: whose for each in folders for path, whose in listings[each].items()}
+            configs = [near[path] for path in near if path.suffix == ".json" and path.name not in _IN_A_FOLDER[1:]]
+            others = set(configs) - {"", draft.label.own.lower(), *draft.file_names}
             draft.is_alone = len(configs) <= 1
-            paths |= {path: None for path in near if path.suffix.lower() in (".conf", ".cfg", ".txt")}
+            paths |= {path: None for path in near if _MAY_GO_WITH_ONE.search(path.name) and near[path] not in others}
         named = {piece.path for piece in self.pieces}
         near_pieces = [piece for path in paths if path not in named for piece in recognise(path, self.root)]
         self.pair_with(near_pieces)
@@ -258,7 +263,7 @@ class Gathering:
             data=migrated(with_hosts_model(data, draft.host.data) if draft.host else data),
             lookup=parse_lookup(read_text(lookup), str(lookup)) if lookup else None,
             chip=read_chip(read_document(chip), str(chip)) if chip else None,
-            frr_conf="\nexit\n".join(piece.text for piece in draft.frr) if draft.frr else None,
+            frr_conf=_joined([piece.text for piece in draft.frr]) if draft.frr else None,
             frr_source=" + ".join(piece.source for piece in draft.frr),
             frr_is_running=bool(draft.frr) and all(piece.is_running for piece in draft.frr),
             lldp=tuple(dict.fromkeys(rows)),
@@ -291,6 +296,17 @@ class Gathering:
 
     def relative(self, piece: Piece) -> str:
         return os.path.relpath(piece.source, self.root)
+
+
+def _joined(texts: Sequence[str]) -> str:
+    """Each daemon's file starts outside any section, even if the one before it leaves one open."""
+    closed = []
+    for text in texts[:-1]:
+        lines = [line for line in text.splitlines() if line.strip() != "end"]
+        last = next((line for line in lines[::-1] if line.strip()[:1] not in "!#"), "")
+        is_open = last.startswith(("vrf ", " ", "\t")) and not last.strip().startswith("exit")
+        closed += [*lines, "exit" if is_open else "!"]
+    return "\n".join([*closed, texts[-1]])
 
 
 def _folded(unused: dict[str, str]) -> dict[str, str]:

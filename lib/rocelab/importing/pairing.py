@@ -37,6 +37,7 @@ class Draft:
     node: str = ""  # in a containerlab file
     frr: list[Piece] = field(default_factory=list)
     lldp: list[Piece] = field(default_factory=list)
+    copies: list[Draft] = field(default_factory=list)  # its other configs, which are not used
     is_given: bool = False  # by its file, so that it has always gone by its hostname, whatever that is
     is_alone: bool = True  # false if the folder has other configs, which were not read
 
@@ -81,10 +82,12 @@ class Draft:
 
     def lies_in(self, other: Draft) -> bool:
         """In the folder that is the other's own. The folder that was given may hold other switches' folders."""
+        if other.label.own:
+            return False
         home = self.label.home
         is_below = other.label.home in home.parents and (other.label.home != self.root or home.name == "old_config")
         is_beside = home == other.label.home and (home != self.root or not self.label.own or self.is_like(other))
-        return not other.label.own and (is_beside or is_below)
+        return is_beside or is_below
 
     def is_like(self, other: Draft) -> bool:
         return bool(self.real_hostname and other.real_hostname) or not self.differs_from(other)
@@ -96,10 +99,10 @@ class Draft:
         if self.lies_in(other) or other.lies_in(self):
             return True
         short, long = sorted((self.label.name.lower(), other.label.name.lower()), key=len)
-        is_akin = bool(short) and bool(re.search(rf"(^|[^a-z0-9]){re.escape(short)}($|[^a-z0-9])", long))
+        is_akin = short in long and bool(short and re.search(rf"(^|[^a-z0-9]){re.escape(short)}($|[^a-z0-9])", long))
         if (is_akin and are_named) or (short == long and self.config.path.parent != other.config.path.parent):
             return True
-        macs, _, loopbacks, _ = (a & b for a, b in zip(self.marks, other.marks, strict=True))
+        macs, _, loopbacks, _ = map(set.intersection, self.marks, other.marks)
         is_alike = is_akin or loopbacks or (are_named and (macs or self.config.data == other.config.data))
         return bool(is_alike) and not self.differs_from(other)
 
@@ -135,7 +138,7 @@ def drafts_of(pieces: Sequence[Piece], root: Path) -> list[Draft]:
     hosts = {piece.labels[0]: piece for piece in portless if piece.labels[0].asic is None}
     drafts = []
     for piece in (piece for piece in documents if piece.kind == "config"):
-        beside = [by_path.get(piece.path.with_name(name)) for name in ("qos.json", "buffers.json") if piece.path.name]
+        beside = [by_path.get(piece.path.with_name(name)) for name in ("qos.json", "buffers.json")]
         draft = Draft(piece, root, [*filter(None, beside)] if piece.path.name == "config_db.json" else [])
         if draft.label.asic is not None:
             draft.host = hosts.get(draft.label._replace(asic=None))
@@ -146,73 +149,104 @@ def drafts_of(pieces: Sequence[Piece], root: Path) -> list[Draft]:
 
 def without_copies(drafts: Iterable[Draft], reasons: dict[Piece, str]) -> list[Draft]:
     kept: list[Draft] = []
-    for draft in sorted(drafts, key=Draft.standing, reverse=True):
+    for draft in sorted(drafts, key=lambda draft: (draft.standing(), -len(draft.label.name)), reverse=True):
         if (first := next((other for other in kept if draft.is_one_with(other)), None)) is None:
             kept.append(draft)
-        elif first.standing() == draft.standing():
+        elif first.standing() == draft.standing() and not _is_longer(draft.label.name, first.label.name):
             raise InputError(
                 f"{draft.config.source}: seems to be the same switch as {first.config.source}; "
                 "remove one, or give each its own name and hostname"
             )
         else:
+            first.copies.append(draft)
             for piece in filter(None, (draft.config, draft.host, *draft.fragments)):
                 reasons[piece] = f"is a second config of the switch in {_short(first.config, first.root)}"
     return kept
+
+
+def _is_longer(name: str, other: str) -> bool:
+    """As leaf1-old is than leaf1."""
+    return name != other and name.startswith(other)
 
 
 def _short(piece: Piece, root: Path) -> str:
     return piece.source.removeprefix(f"{root}/")
 
 
-def _owners(piece: Piece, drafts: Sequence[Draft]) -> tuple[int, list[Draft]]:
-    """The switches that have the best claim to a piece, and how good that is."""
-    if piece.is_dumped or piece.part:
-        mine = [draft for draft in drafts if draft.config.path == piece.path]
-        asic = piece.labels[0].asic
-        return 0, [draft for draft in mine if draft.label.asic == asic or (asic is None and piece.kind == "lldp")]
-    hostnames = _spellings(piece.hostname)
-    claims: dict[int, list[Draft]] = {}
-    for label in dict.fromkeys(piece.labels):
-        names = label.names
+class _Claims:
+    """Whose a piece is. Each switch is listed under the keys by which a piece may point to it."""
+
+    def __init__(self, drafts: Sequence[Draft]) -> None:
+        self.listed: dict[object, list[Draft]] = {}
         for draft in drafts:
-            if label.asic != draft.label.asic and not (label.asic is None and piece.kind == "lldp"):
-                continue
-            is_near = label.home == draft.label.home
-            known = _spellings(draft.hostname) if hostnames or names else set()
-            is_strange = bool(hostnames and known) and hostnames.isdisjoint(known)
-            tests = (
-                is_near and label.own.lower() == draft.label.own.lower(),
-                is_near and bool(names & draft.file_names),
-                bool(names & draft.file_names),
-                bool(names & known),
-                bool(hostnames & (known | draft.file_names)),
-                is_near and not is_strange and draft.is_alone and not (label.own and draft.label.own),
-            )
-            if any(tests):
-                claims.setdefault(len(tests) - tests.index(True), []).append(draft)
-    return max(claims.items(), key=lambda claim: claim[0], default=(0, []))
+            home, hostnames = draft.label.home, _spellings(draft.hostname)
+            keys: list[object] = [draft.config.path, ("own", home, draft.label.own.lower()), ("home", home)]
+            keys += [key for name in draft.file_names for key in (("near", home, name), ("file", name))]
+            for key in (*keys, *(("host", name) for name in hostnames)):
+                self.listed.setdefault(key, []).append(draft)
+
+    def ways(self, piece: Piece, label: Label) -> list[list[Draft]]:
+        """The switches that each way of pairing gives, the surest way first."""
+
+        def under(*keys: object) -> list[Draft]:
+            return [draft for key in keys for draft in self.listed.get(key, ())]
+
+        if piece.part:
+            return [under(piece.path)]
+        names, hostnames = sorted(label.names), _spellings(piece.hostname)
+        at_home = self.listed.get(("home", label.home), [])
+        is_sole = all(draft.label[:3] == at_home[0].label[:3] for draft in at_home)
+        return [
+            under(("own", label.home, label.own.lower())),
+            under(*(("near", label.home, name) for name in names)),
+            under(*(("file", name) for name in names)),
+            under(*(("host", name) for name in names)),
+            under(*((kind, name) for name in sorted(hostnames) for kind in ("host", "file"))),
+            [
+                draft
+                for draft in (at_home if is_sole else ())
+                if draft.is_alone and not (label.own and draft.label.own) and not (hostnames and draft.real_hostname)
+            ],
+        ]
+
+    def owners(self, piece: Piece) -> tuple[int, list[Draft]]:
+        """With how sure that is. One LLDP table serves all the ASICs of its switch."""
+        best: tuple[int, list[Draft]] = (0, [])
+        for label in dict.fromkeys(piece.labels):
+            is_for_all = label.asic is None and piece.kind == "lldp"
+            for claim, drafts in enumerate(self.ways(piece, label)[::-1], 1):
+                fitting = [draft for draft in dict.fromkeys(drafts) if is_for_all or draft.label.asic == label.asic]
+                best = (claim, fitting) if fitting and claim > best[0] else best
+        return best
 
 
 def pair(pieces: Iterable[Piece], drafts: Sequence[Draft], reasons: dict[Piece, str]) -> None:
     """Gives each switch that has none yet its FRR config and its LLDP output."""
+    copies = dict.fromkeys(copy for draft in drafts for copy in draft.copies)
+    claims = _Claims([*drafts, *copies])
     offers: dict[tuple[Draft, str], list[tuple[int, Piece]]] = {}
-    for piece in (piece for piece in pieces if piece.kind in ("frr", "lldp")):
-        claim, owners = _owners(piece, drafts)
-        switches = {(draft.label._replace(asic=None), draft.node): draft for draft in owners}
-        if len(switches) > 1 and claim > 1 and len({draft.config.path for draft in owners}) > 1:
-            first, second, *_ = (draft.config.source for draft in switches.values())
-            raise InputError(
-                f"{piece.source}: may belong to {first} or to {second}; name it after one, and put it there"
-            )
-        for draft in owners if len(switches) == 1 else ():
+    for piece in pieces:
+        if piece.kind not in ("frr", "lldp") and not (piece.error and piece.path.suffix != ".json"):
+            continue
+        claim, claimants = claims.owners(piece)
+        owners = [draft for draft in claimants if draft not in copies]
+        if claimants and not owners:
+            reasons[piece] = f"goes with {_short(claimants[0].config, claimants[0].root)}, which is not used"
+        if owners and piece.error:
+            raise piece.error
+        switches = {(draft.label[:3], draft.node): draft.config for draft in owners}
+        if len({config.path for config in switches.values()}) > 1:
+            first, second, *_ = (config.source for config in switches.values())
+            raise InputError(f"{piece.source}: may belong to {first} or to {second}; name it after one of them")
+        for draft in owners:
             offers.setdefault((draft, piece.kind), []).append((claim, piece))
     for (draft, kind), offered in offers.items():
         chosen = draft.frr if kind == "frr" else draft.lldp
         if not chosen:
             ranks = {piece: _rank(claim, piece, draft) for claim, piece in offered}
-            chosen += [piece for piece, rank in ranks.items() if rank == max(ranks.values())]
-            if kind == "frr":
-                check_one_routing(draft)
+            best = max(ranks.values())
+            chosen += [piece for piece, rank in ranks.items() if rank == best]
+            check_one_routing(draft)
         for piece in (piece for _, piece in offered if piece not in chosen):
             reasons[piece] = f"is for the same switch as {_short(chosen[0], draft.root)}, which is used"
 
@@ -226,7 +260,7 @@ def _rank(claim: int, piece: Piece, draft: Draft) -> tuple[bool, bool, int, int,
     mode = metadata(draft.config.data).get("docker_routing_config_mode")
     is_loaded = bool(daemon_of(piece)) == (mode in ("split", "separated"))
     is_at_home = piece.labels[0].home == draft.label.home
-    return claim > 0 or piece.is_dumped, piece.is_running and is_at_home, claim, -len(piece.path.parts), is_loaded
+    return piece.is_dumped or not piece.part, piece.is_running and is_at_home, claim, -len(piece.path.parts), is_loaded
 
 
 def check_one_routing(draft: Draft) -> None:

@@ -16,7 +16,8 @@ from rocelab.importing.labels import DAEMONS, Label, label, stem
 from rocelab.nos import foreign
 from rocelab.nos.sonic import techsupport
 from rocelab.nos.sonic.lldp import Neighbour, is_lldp, read_lldp
-from rocelab.nos.sonic.multi_asic import is_an_asic, namespaces
+from rocelab.nos.sonic.multi_asic import is_asic, namespaces
+from rocelab.sonic.buffer_manager import LOOKUP_FILE
 from rocelab.sonic.database import MAX_FILE_BYTES, parse_json
 from rocelab.sonic.documents import Document, entries, metadata, natural, nested
 from rocelab.spec.tree import read_text
@@ -29,6 +30,7 @@ _SIGN_CHARACTERS = 200_000  # of a file's start, in which its kind must show
 _NOT_CONFIGS = re.compile(r"\.(md|rst|adoc|html?|pdf|png|jpe?g|svg|pcap(ng)?|py|patch|diff|xlsx?|zip)$", re.IGNORECASE)
 _COPIES = re.compile(r"\.(json|conf|cfg)\.(?!txt$)[a-z].*$|\.(j2|jinja2?|orig|old)$|~$", re.IGNORECASE)
 _UNLISTED = re.compile(r"^\.|\.bak[0-9]*$|^(lab\.ya?ml|results|__pycache__)$")
+_IS_A_CONFIG = re.compile(r"config_db|[-_]config\.|^(qos|buffers|chip)\.", re.IGNORECASE)
 _FRR_NAME = re.compile(rf"((^|[-_.])frr[0-9]*|^({'|'.join(DAEMONS)}))\.conf$", re.IGNORECASE)
 _FRR_SIGN = re.compile(r"^ *(frr (version|defaults) |router (bgp|ospf6?|isis)\b|ip(v6)? route [0-9a-f:.]+/)", re.M)
 
@@ -103,16 +105,22 @@ def recognise(path: Path, root: Path, is_given: bool = False) -> list[Piece]:
             return [replace(piece, reason="is a copy or a template, by its name")]
         if not is_given and _NOT_CONFIGS.search(path.name):
             return [piece]
-        text = read_text(path, MAX_FILE_BYTES).replace("\r\n", "\n")
+        text = _plain(read_text(path, MAX_FILE_BYTES))
         return _from_text(piece, text, is_given)
     except InputError as error:
         if is_given:
             raise
-        is_json = path.suffix.lower() == ".json" and (path.parent == root or "config" in path.name.lower())
+        is_among_switches = path.parent == root and not (root / "config_db.json").exists()
+        is_json = path.suffix.lower() == ".json" and (is_among_switches or _IS_A_CONFIG.search(path.name))
         is_named = _FRR_NAME.search(path.name) or path.name.startswith("sonic_dump_") or path.is_dir()
         matters = is_json or is_named or re.search('"(PORT|DEVICE_METADATA)["|]', text) or is_lldp(text)
         cause = str(error).removeprefix(str(path)).partition(": ")[2].partition(";")[0].removeprefix("cannot read it: ")
         return [replace(piece, reason=f"cannot be read ({cause})", error=error if matters else None)]
+
+
+def _plain(text: str) -> str:
+    """Without a terminal's colours and line ends."""
+    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", re.sub("\r{1,2}\n|\r", "\n", text))
 
 
 def _from_text(piece: Piece, text: str, is_given: bool) -> list[Piece]:
@@ -125,16 +133,19 @@ def _from_text(piece: Piece, text: str, is_given: bool) -> list[Piece]:
             replace(piece, kind="lldp", reason=lost, hostname=host, lldp=rows)
             for host, rows in read_lldp(text, piece.source)
         ]
-    if not is_json and not piece.is_dumped and (is_containerlab(piece.path) or is_cable_list(piece.path)):
+    is_yaml = name.endswith((".yml", ".yaml"))
+    if not is_json and not piece.is_dumped and ((is_yaml and is_containerlab(piece.path)) or is_cable_list(piece.path)):
         return [replace(piece, kind="wiring", reason="is a wiring file, but not the one that is used")]
     if not is_sonic and not piece.is_dumped and (os_name := foreign.os_of_text(head)):
         reason = foreign.what_it_is(os_name)
         return [replace(piece, kind="foreign", reason=reason, text=os_name, hostname=foreign.hostname_in(text))]
+    if name.endswith(LOOKUP_FILE) or name == "chip.json":
+        return [replace(piece, reason="is not in the place, or not under the name, where a switch looks for it")]
     if is_json:
         is_patch = head.lstrip().startswith("[") and not is_given and name != "config_db.json"
         return [replace(piece, reason=FRAGMENT)] if is_patch else _from_json(piece, text)
     is_named = _FRR_NAME.search(name) or (is_given and name.endswith(".conf"))
-    if name != "vtysh.conf" and (is_named or (_FRR_SIGN.search(head) and not name.endswith((".sh", ".yml", ".yaml")))):
+    if name != "vtysh.conf" and (is_named or (_FRR_SIGN.search(head) and not is_yaml and not name.endswith(".sh"))):
         return [_frr(piece, text)]
     return [piece]
 
@@ -162,14 +173,16 @@ def _from_json(piece: Piece, text: str) -> list[Piece]:
     for asic, part in parts.items():
         data = nested(part, piece.source)
         printed = data.pop("bgpraw", None)  # `show runningconfiguration all` adds FRR's config
-        own = piece.labels[-1] if is_an_asic(data) and len(parts) == 1 else piece.labels[0]
+        is_numbered = piece.name.startswith("config_db") and piece.path.with_name("config_db0.json").exists()
+        own = piece.labels[-1 if len(parts) == 1 and (is_numbered or is_asic(data, piece.labels[-1].asic)) else 0]
+        own = own if asic is None else own._replace(asic=asic)
         is_whole = any("lanes" in port for port in entries(data, "PORT").values())
         is_named = piece.name.lower() == "config_db.json" and (len(parts) == 1 or entries(data, "PORT"))
         found = replace(
             piece,
             kind="config" if is_whole or is_named else "fragment",
-            labels=(own if asic is None else own._replace(asic=asic),),
-            reason="is the config of an ASIC without ports" if is_an_asic(data) else FRAGMENT,
+            labels=(own,),
+            reason=FRAGMENT if own.asic is None else "is the config of an ASIC without ports",
             part=piece.part or ("" if asic is None else f"asic{asic}"),
             hostname=str(metadata(data).get("hostname") or ""),
             data=data,
@@ -199,5 +212,5 @@ def _from_dump(piece: Piece, root: Path) -> list[Piece]:
         if "config_db" in name.lower() and not is_running and "dump/CONFIG_DB.json" in texts:
             pieces.append(replace(member, reason="is the saved config, and the running one is used"))
         elif "config_db" in name.lower() or is_running or "dump/frr.running_config" not in "".join(texts):
-            pieces += [each for each in _from_text(member, text.replace("\r\n", "\n"), True) if each.kind != "other"]
+            pieces += [each for each in _from_text(member, _plain(text), True) if each.kind != "other"]
     return pieces

@@ -8,7 +8,7 @@ MINIGRAPH = "a SONiC minigraph"
 _CUMULUS, _NVUE, _EOS, _NXOS = "Cumulus Linux", "Cumulus NVUE", "Arista EOS", "Cisco NX-OS"
 _SRL, _OS10, _ONYX, _IOS, _JUNOS = "Nokia SR Linux", "Dell OS10", "NVIDIA Onyx", "Cisco IOS", "Junos"
 
-# The first match decides, so what only one OS writes comes before what several share. None of it is valid in FRR.
+# The first match decides, so what only one OS writes comes before what several share.
 _SIGNS = [
     (name, re.compile(pattern, re.MULTILINE | re.IGNORECASE))
     for name, pattern in (
@@ -55,7 +55,9 @@ _PLATFORMS = (
 
 def os_of_text(text: str) -> str | None:
     """`text` has plain line ends."""
-    return next((name for name, sign in _SIGNS if sign.search(text)), None)
+    found = next((name for name, sign in _SIGNS if sign.search(text)), None)
+    is_frr = re.search("^frr (version|defaults) ", text, re.MULTILINE)
+    return None if is_frr and found not in (_CUMULUS, _NVUE) else found
 
 
 def os_of_platform(word: str) -> str | None:

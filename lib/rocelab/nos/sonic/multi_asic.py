@@ -16,8 +16,14 @@ def namespaces(data: Document) -> dict[int | None, Document]:
     return parts if is_split else {None: data}
 
 
-def is_an_asic(data: Document) -> bool:
-    return not metadata(data).keys().isdisjoint(("asic_name", "asic_id", "sub_role"))
+def tables_of(printed: Document) -> Document:
+    """Without FRR's text, which `show runningconfiguration all` adds to each config."""
+    return {name: table for name, table in printed.items() if name != "bgpraw"}
+
+
+def is_asic(data: Document, number: int | None) -> bool:
+    """Whether the config says that it is this ASIC's."""
+    return str(metadata(data).get("asic_name")).lower() == f"asic{number}"
 
 
 def with_hosts_model(data: Document, host: Document) -> Document:
