@@ -248,6 +248,23 @@ def test_a_port_shut_down_carries_nothing(lab):
     sh("host1", "ping -c1 -w20 10.1.0.3")
 
 
+def test_lldp_lists_the_links_that_are_up(lab):
+    lines = sh("leaf1", "show lldp table").splitlines()
+    assert lines[:4] == [
+        "Capability codes: (R) Router, (B) Bridge, (O) Other",
+        "LocalPort    RemoteDevice    RemotePortID    Capability    RemotePortDescr",
+        "-----------  --------------  --------------  ------------  -----------------",
+        "Ethernet0    host1           Ethernet0       O             Ethernet0",
+    ]
+    assert lines[-3:] == [
+        "Ethernet16   spine2          Ethernet0       BR            Ethernet0",
+        "-" * 50,
+        "Total entries displayed:  5",
+    ]
+    sh("leaf1", "config interface shutdown Ethernet16")
+    assert ("leaf1" in sh("spine1", "show lldp table"), "leaf1" in sh("spine2", "show lldp table")) == (True, False)
+
+
 def test_ping_and_traceroute_cross_the_fabric(lab):
     sh("leaf2", "sonic-clear queuecounters")
     assert "ttl=61" in sh("host1", "ping -c2 -i0.2 -Q 104 10.2.0.1")

@@ -15,6 +15,7 @@ import rocelab
 from fabrics import write_fabric
 from host import wait_for
 from relays import JumpHost, Relay
+from rocelab.importing.files import read_fabric_files
 from rocelab.remote import target
 from rocelab.remote.connection import Access, read_ssh_config
 from rocelab.remote.switch import Switch, _rows
@@ -107,6 +108,8 @@ def test_pulled_configs_are_a_lab_that_behaves_like_the_one_they_came_from(rehea
     )
     pulled = write_lab(tmp_path, incast("gpu2-6", "gpu1"), topology={"kind": "sonic", "files": "pulled"})
     assert rocelab.run(pulled, sim=True).digest == rocelab.run(rehearsal.parent / "test.yml", sim=True).digest
+    neighbours = read_fabric_files([tmp_path / "pulled"]).switches["spine-b"].lldp
+    assert neighbours == (("Ethernet0", "tor1", "Ethernet56"), ("Ethernet4", "tor2", "Ethernet56"))
     path.write_text("my notes")
     rocelab.pull("tor1", tmp_path / "pulled", lab=NAME)
     assert path.with_name("config_db.json.bak").read_text() == "my notes"
@@ -235,7 +238,7 @@ def test_the_agents_key_is_used(inventory, tmp_path, monkeypatch):
         try:
             wait_for(Path("agent").exists)
             subprocess.run([folder / "ssh-add", inventory.keys / "id_ed25519"], env=env, check=True)
-            assert rocelab.pull("ToR1", tmp_path / "out", ssh_config=config) == [tmp_path / "out/ToR1/config_db.json"]
+            assert tmp_path / "out/ToR1/config_db.json" in rocelab.pull("ToR1", tmp_path / "out", ssh_config=config)
         finally:
             agent.terminate()
 
@@ -247,7 +250,7 @@ def test_a_jump_host_is_used_and_its_key_verified(inventory, tmp_path):
             rocelab.pull("ToR1", tmp_path / "out", ssh_config=config)
         with inventory.known.open("a") as file:
             file.write(f"[127.0.0.1]:{jump.port} {jump.key.get_name()} {jump.key.get_base64()}\n")
-        assert (len(rocelab.pull("ToR1", tmp_path / "out", ssh_config=config)), jump.jumps) == (1, 1)
+        assert (len(rocelab.pull("ToR1", tmp_path / "out", ssh_config=config)), jump.jumps) == (2, 1)
 
 
 def test_a_silent_switch_times_out_and_the_others_are_still_pulled(inventory, tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import re
 from collections.abc import Sequence
 from contextlib import closing
@@ -10,6 +11,8 @@ from pathlib import Path
 
 from rocelab.errors import InputError, MachineError, RocelabError
 from rocelab.lab.files import back_up, check_writable, writing_to
+from rocelab.nos.sonic.lldp import LLDP_FILE
+from rocelab.nos.sonic.multi_asic import tables_of, with_hosts_model
 from rocelab.rehearsing.record import write_private
 from rocelab.remote.connection import Access
 from rocelab.remote.switch import Switch, on_each
@@ -25,13 +28,7 @@ def pull_configs(hosts: Sequence[str], folder: Path, access: Access, jobs: int) 
     def fetch(host: str) -> dict[str, str | None]:
         switch = Switch(host, host, access)
         with closing(switch.connection):
-            config = switch.running_config()
-            text = json.dumps(config, indent=4) + "\n"
-            return {
-                "config_db.json": text,
-                LOOKUP_FILE: switch.lookup_table(config),
-                "frr.conf": switch.own_routing(config),
-            }
+            return _files_of(switch)
 
     written, failures = [], []
     for host, files in zip(hosts, on_each(hosts, jobs, fetch), strict=True):
@@ -41,8 +38,8 @@ def pull_configs(hosts: Sequence[str], folder: Path, access: Access, jobs: int) 
         with writing_to(folder):
             for name, text in files.items():
                 path = folder / host / name
-                # A lookup table may have been put there by hand, but an old frr.conf would mislead.
-                if path.exists() and (text or name != LOOKUP_FILE) and path.read_bytes() != (text or "").encode():
+                # A lookup table may have been put there by hand, but an old frr.conf or LLDP table would mislead.
+                if path.exists() and (text or path.name != LOOKUP_FILE) and path.read_bytes() != (text or "").encode():
                     written.append(back_up(path))
                 if text is not None:
                     write_private(path, text)
@@ -51,3 +48,23 @@ def pull_configs(hosts: Sequence[str], folder: Path, access: Access, jobs: int) 
         others = [f"the other {len(hosts) - len(failures)} are in {folder}"] if len(failures) < len(hosts) else []
         raise (InputError if isinstance(failures[0], InputError) else MachineError)(*map(str, failures), *others)
     return written
+
+
+def _files_of(switch: Switch) -> dict[str, str | None]:
+    """By name, as on the switch. None stands for a file that this switch does not have."""
+    configs = switch.running_configs()
+    files: dict[str, str | None] = {}
+    for asic, config in configs.items():
+        number, folder = ("", "") if asic is None else (str(asic), f"asic{asic}/")
+        files[f"config_db{number}.json"] = json.dumps(tables_of(config), indent=4) + "\n"
+        if asic is not None or len(configs) == 1:
+            files[folder + LOOKUP_FILE] = switch.lookup_table(with_hosts_model(config, configs[None]), asic)
+            files[f"frr{number}.conf"] = switch.own_routing(config, asic)
+    if len(configs) > 1:
+        logging.getLogger(__name__).warning(
+            "%s has %d ASICs. Each is pulled, and is a switch of its own in a lab. "
+            "LLDP does not show the links between them, and `push` cannot change such a switch.",
+            switch.name,
+            len(configs) - 1,
+        )
+    return files | {LLDP_FILE: switch.lldp_table()}

@@ -12,6 +12,8 @@ from itertools import takewhile
 from typing import TypeVar
 
 from rocelab.errors import InputError, MachineError, RocelabError
+from rocelab.nos.sonic.lldp import is_lldp
+from rocelab.nos.sonic.multi_asic import namespaces, tables_of
 from rocelab.remote.connection import Access, Connection
 from rocelab.sonic.buffer_manager import LOOKUP_FILE
 from rocelab.sonic.database import parse_json
@@ -47,26 +49,41 @@ class Switch:
             raise MachineError(f"{self.name}: `{shown}` ended with status {status}: {text}")
         return output
 
-    def running_config(self) -> Document:
+    def running_configs(self) -> dict[int | None, Document]:
+        """As printed, by ASIC. The host's, or a plain switch's only one, is under None."""
         try:
-            data = nested(parse_json(self.run("show runningconfiguration all"), "config"), "config")
+            configs = namespaces(parse_json(self.run("show runningconfiguration all"), "config"))
+            self.seen += [nested(config, "config") for config in configs.values()]
         except InputError:
             raise MachineError(f"{self.name}: `show runningconfiguration all` gave no JSON; is it SONiC?") from None
-        data.pop("bgpraw", None)  # FRR's text, which is no table
-        self.seen.append(data)
-        return data
+        return configs
 
-    def lookup_table(self, config: Document) -> str | None:
+    def running_config(self) -> Document:
+        configs = self.running_configs()
+        if len(configs) > 1:
+            raise MachineError(
+                f"{self.name}: has {len(configs) - 1} ASICs, and `push` changes only switches that have one; put "
+                "/asicN before each path of that ASIC's patch, and apply it with `config apply-patch`"
+            )
+        return nested(tables_of(configs[None]), "config")
+
+    def lookup_table(self, config: Document, asic: int | None = None) -> str | None:
         parts = [str(metadata(config).get(field, "")) for field in ("platform", "hwsku")]
         if not all(re.fullmatch(r"\w[\w.+-]*", part) for part in parts):
             return None
+        parts += [] if asic is None else [str(asic)]
         status, output, _ = self.connection.run(f"cat /usr/share/sonic/device/{'/'.join(parts)}/{LOOKUP_FILE}")
         return None if status else output
 
-    def own_routing(self, config: Document) -> str | None:
+    def lldp_table(self) -> str | None:
+        status, output, _ = self.connection.run("show lldp table")
+        return output if not status and is_lldp(output) else None
+
+    def own_routing(self, config: Document, asic: int | None = None) -> str | None:
         """In the other modes, SONiC generates it from the tables."""
         is_own = str(metadata(config).get("docker_routing_config_mode")).startswith("split")
-        return self.run("vtysh -c 'show running-config'") if is_own else None
+        namespace = "" if asic is None else f"-n {asic} "
+        return self.run(f"vtysh {namespace}-c 'show running-config'") if is_own else None
 
     def apply(self, patch: Patch, dry_run: bool) -> None:
         self.seen.append(as_document(patch))

@@ -6,6 +6,8 @@ import json
 
 from rocelab.daemon.shell import qos_tools
 from rocelab.daemon.shell.session import Command, Parser, Session, subcommands, table
+from rocelab.nos.sonic import lldp
+from rocelab.sonic.documents import natural
 from rocelab.units import show_mbps
 
 _EIGHT = range(8)
@@ -105,6 +107,18 @@ def _interface_status(session: Session, words: list[str]) -> None:
     session.say(table(headers, rows))
 
 
+def _lldp_table(session: Session, words: list[str]) -> None:
+    Parser("show lldp table").parse_args(words)
+    fabric, rows = session.lab.fabric, []
+    for port in sorted(session.node.ports, key=lambda port: natural(port.name)):
+        if port.link not in session.lab.network.state.down_links:
+            far = fabric.peer(port)
+            rows.append(
+                [port.name, far.node, far.name, "O" if fabric.nodes[far.node].role == "host" else "BR", far.name]
+            )
+    session.say(lldp.LEGEND, table(lldp.COLUMNS, rows, left=True), "-" * 50, f"Total entries displayed:  {len(rows)}")
+
+
 def _running_config(session: Session, words: list[str]) -> None:
     Parser("show runningconfiguration all").parse_args(words)
     session.say(json.dumps(session.config, indent=4, sort_keys=True))
@@ -121,6 +135,7 @@ show = subcommands(
         "buffer_pool": _group("show buffer_pool", watermark=_pool_watermarks),
         "ecn": lambda session, words: qos_tools.ecnconfig(session, ["-l", *words]),
         "interfaces": _group("show interfaces", counters=_interface_counters, status=_interface_status),
+        "lldp": _group("show lldp", table=_lldp_table),
         "mmu": lambda session, words: qos_tools.mmuconfig(session, ["-l", *words]),
         "pfc": _group("show pfc", counters=_pfc_counters, priority=_pfc_priority),
         "pfcwd": qos_tools.pfcwd_show,
