@@ -18,6 +18,7 @@ def own_labs_only(tmp_path_factory):
     """Tests must neither meet nor touch the labs that the user has up."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ROCELAB_STATE", str(tmp_path_factory.mktemp("state") / "labs"))
+        patch.setenv("ROCELAB_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
         for lab in rocelab.status():
             rocelab.down(lab["name"])

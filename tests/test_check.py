@@ -299,7 +299,6 @@ def test_spines_in_different_autonomous_systems_make_a_buffer_cycle_after_two_fa
 
 
 @pytest.mark.live
-def test_with_its_own_routing_a_fabric_is_searched_for_cycles_only_by_asking_frr(tmp_path):
+def test_with_its_own_routing_a_fabric_is_searched_for_cycles_in_frrs_routes(tmp_path):
     rocelab.render(lab_of(topology="dragonfly-small", config={"channels": 1}), tmp_path)
-    assert "--frr" in rocelab.check(tmp_path).data["not_checked"][0]
-    assert codes(rocelab.check(tmp_path, frr=True)) == {"buffer-cycle"}
+    assert codes(rocelab.check(tmp_path)) == codes(rocelab.check(tmp_path, frr=True)) == {"buffer-cycle"}

@@ -50,7 +50,7 @@ def test_the_s6000_has_the_buffers_that_its_files_give(tmp_path):
     )
     assert port.watchdog.queues == {3, 4}  # the migrator's doing
     assert [node.asn for node in plan.fabric.switches] == [65100, 64600, 64600, 64600, 64600]
-    assert str(plan.fabric.nodes["arista01t1"].ports[0].address) == "10.0.0.57"
+    assert str(plan.fabric.nodes["arista01t1"].interfaces[0].addresses[0]) == "10.0.0.57/31"
     assert "table ACL_TABLE" in plan.setup.unmodelled[0]
 
 
@@ -103,8 +103,9 @@ def test_the_dynamic_model_hands_out_the_memory_that_is_left():
         ("Arista-7060X6-64PE", "tomahawk5"),
         ("rocelab-tomahawk", "tomahawk"),
         ("rocelab-tomahawk3", "tomahawk3"),
-        ("Mellanox-SN5640-C512S2", None),
-        ("Cisco-8101-O32", None),
+        ("Mellanox-SN5640-C512S2", "spectrum5"),
+        ("Cisco-8101-O32", "q200"),
+        ("Acme-1", None),
     ],
 )
 def test_the_asic_follows_from_the_model(model, asic):
@@ -171,7 +172,7 @@ def test_a_session_that_the_tables_get_wrong_stays_down_and_is_named(tmp_path):
     switches["ToR1"]["BGP_NEIGHBOR"]["10.0.0.1"]["asn"] = "64601"
     result = sim(ACROSS, topology=sonic(write_fabric(tmp_path, switches)))
     assert {each["path"][2] for each in result["flows"]} == {"spine-b"}
-    assert any("session with spine-a is down: BGP_NEIGHBOR expects AS 64601" in note for note in result["notes"])
+    assert any("session with tor1 (10.0.0.0) is down: tor1 expects AS 64601" in note for note in result["notes"])
 
 
 def test_tors_that_share_an_as_reach_each_other(tmp_path):
@@ -344,13 +345,10 @@ def test_an_own_frr_conf_decides_the_routes_in_both_modes(tmp_path):
     assert (live.digest, live["reproducible"]) == (simulated.digest, True)
 
 
-def test_a_patch_beside_the_switches_files_is_left_out_and_an_igp_is_refused(tmp_path):
+def test_a_patch_beside_the_switches_files_is_left_out(tmp_path):
     (write_fabric(tmp_path) / "change.json").write_text("[]")
     plan = plan_of(topology=sonic(tmp_path))
     assert (len(plan.fabric.switches), any("change.json" in note for note in plan.setup.notes)) == (4, True)
-    (tmp_path / "ToR1/frr.conf").write_text("router ospf\n")
-    with pytest.raises(rocelab.InputError, match="router ospf"):
-        plan_of(topology=sonic(tmp_path))
 
 
 def test_a_port_channel_gives_its_members_its_mtu(tmp_path):

@@ -48,10 +48,10 @@ def test_a_pause_holds_them_and_the_queue_marks_them(lab, sim):
     ("stream", "message"),
     [
         (Stream("switch1", IP()), "not one of host1-5"),
-        (Stream("host1", Ether() / ARP()), "IPv4 and PFC frames only"),
+        (Stream("host1", Ether() / ARP()), "IP and PFC frames only"),
         (Stream("host1", IP(), rate="400G"), "at most the link's 100G"),
         (Stream("host1", IP(), count=10**9), "1,000,000 packets"),
-        (Stream("host1", IP(chksum=1)), "bad IPv4 header"),
+        (Stream("host1", IP(chksum=1)), "bad IP header"),
     ],
 )
 def test_a_bad_stream_is_refused(lab, stream, message):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rocelab import units
 from rocelab.errors import InputError
-from rocelab.fabric.model import find_node, select
+from rocelab.fabric.model import select
 from rocelab.lab import lifecycle
 from rocelab.lab.client import refuse_sim_only, refuse_unreal_frames
 from rocelab.lab.experiment import Options, check_expectations, run_experiment
@@ -47,13 +47,14 @@ class Lab:
         return [node.name for node in self._plan.fabric.hosts]
 
     def address(self, node: str) -> str:
-        """A host's IPv4 address, or a switch's loopback address."""
-        nodes = self._plan.fabric.nodes
+        """A host's address, or a switch's loopback address."""
         try:
-            found = nodes[find_node(node, nodes)]
+            found = self._plan.fabric.find(node)
         except ValueError as error:
             raise InputError(str(error)) from None
-        return str(found.loopback or found.ports[0].address)
+        if found.role != "host" and found.loopback is None:
+            raise InputError(f"{found.name} has no address on Loopback0")
+        return str(found.address)
 
 
 def load_lab(lab: _Path, *, settings: Mapping[str, object] | Iterable[str] = (), seed: int | None = None) -> Lab:
@@ -156,7 +157,7 @@ _EXAMPLE = "{kind: flow, from: host1, to: host2, size: 10MB}"
 def _capture(plan: Plan, folder: Path, nodes: Iterable[str], snap_bytes: int) -> Capture:
     refuse_unreal_frames(plan, "be captured; leave out --pcap")
     try:
-        chosen = select([part for text in nodes for part in text.split(",")], dict.fromkeys(plan.fabric.nodes))
+        chosen = select([part for text in nodes for part in text.split(",")], plan.fabric.names())
     except ValueError as error:
         raise InputError(f"nodes to capture: {error}") from None
     if not 14 <= snap_bytes <= WHOLE_FRAME_BYTES:

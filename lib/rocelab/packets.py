@@ -9,6 +9,7 @@ from typing import Any
 
 from scapy.contrib import mac_control, roce  # noqa: F401 (so that arrivals are dissected)
 from scapy.layers.inet import IP
+from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import Ether
 from scapy.packet import Packet
 
@@ -31,7 +32,7 @@ _UNSEEN_BYTES = 24  # FCS, preamble and gap
 class Stream:
     """scapy packets that `host` sends `count` times over, from virtual time `at`, at `rate` or line rate.
 
-    Each is IPv4, with or without an Ethernet header, or a PFC frame. MAC addresses are filled in, and so
+    Each is IPv4 or IPv6, with or without an Ethernet header, or a PFC frame. MAC addresses are filled in, and so
     is an IP source that was left out. An IP `dst` is an address: see `Lab.address`.
     """
 
@@ -89,11 +90,13 @@ def _departures(stream: Stream, fabric: Fabric, room: int) -> Iterator[Departure
         if isinstance(packet, Ether) and packet.type == 0x8808:
             source = packet.fields.get("src") or show_mac(port.mac)
             frame = Ether(src=source, dst="01:80:c2:00:00:01", type=0x8808) / packet.payload
-        elif isinstance(ip := packet.payload if isinstance(packet, Ether) else packet, IP):
+        elif isinstance(ip := packet.payload if isinstance(packet, Ether) else packet, IP | IPv6):
             frame = Ether(src=show_mac(port.mac), dst=show_mac(fabric.peer(port).mac)) / ip
-            frame[IP].src = ip.fields.get("src") or str(port.address)
+            if not ip.fields.get("src") and ip.version != fabric.nodes[port.node].address.version:
+                raise ValueError(f"{port.node} has the address {port.address}; send that version of IP, or give a src")
+            frame.payload.src = ip.fields.get("src") or str(port.address)
         else:
-            raise ValueError("the fabric carries IPv4 and PFC frames only; give scapy's IP, or Ether with either")
+            raise ValueError("the fabric carries IP and PFC frames only; give scapy's IP or IPv6, or Ether with either")
         frames.append(bytes(frame).ljust(60, b"\0"))
         if len(frames[-1]) > MAX_FRAME_BYTES:
             raise ValueError(f"a frame of {len(frames[-1])} bytes is longer than the wires' {MAX_FRAME_BYTES}")

@@ -38,16 +38,19 @@ class ImportedTrace:
     """What was assumed, scaled down or left out."""
 
 
-def describe(lab: Lab | _Path, *, settings: _Settings = ()) -> Figures:
-    """Counts, oversubscription, bisection bandwidth and diameter, of a lab or of a topology's file or name."""
-    from rocelab.fabric.figures import figures
+def describe(lab: Lab | _Path, *, settings: _Settings = (), progress: Watcher = unwatched) -> Figures:
+    """Counts, oversubscription, bisection bandwidth and diameter, of a lab or of a topology's file or name.
 
-    if isinstance(lab, Lab) and setting_texts(settings):
+    `connected` is whether every host has a route to every other host of its tenant.
+    """
+    from rocelab.lab.description import description
+
+    if not isinstance(lab, Lab):
+        return Figures(description(*load_fabric(lab, setting_texts(settings)), progress))
+    if setting_texts(settings):
         raise InputError("this lab is loaded already; give the settings to load_lab")
-    name, fabric = (
-        (lab.name, plan_of(lab).fabric) if isinstance(lab, Lab) else load_fabric(lab, setting_texts(settings))
-    )
-    return Figures({"format": 1, "name": name} | figures(fabric))
+    plan = plan_of(lab)
+    return Figures(description(plan.name, plan.fabric, lab._loaded.imported, plan.setup.down_links, progress))
 
 
 def compare(

@@ -14,7 +14,7 @@ from rocelab.checking.run import check_plan
 from rocelab.errors import InputError
 from rocelab.lab.files import writing_to
 from rocelab.lab.loading import LoadedLab, load
-from rocelab.lab.routing import sim_network
+from rocelab.lab.routing import NoFrr, sim_network
 from rocelab.progress import Watcher, unwatched
 from rocelab.rehearsing import record
 from rocelab.report.page.model import Page
@@ -96,10 +96,14 @@ def check(
     """Look for mistakes in a lab or in switches' files, with no traffic.
 
     `fragments` are more files of the same switch: JSON to merge in, or its pg_profile_lookup.ini.
-    With `frr`, the routes in which to look for buffer cycles come from live FRR.
+    Routes that cannot be computed are learned by FRR, once. With `frr`, they always come from a live lab.
     """
     plan = _loaded(lab, settings, fragments).plan
-    return Check(check_plan(plan, sim_network(plan, [plan.setup], progress, True) if frr else InMemory(plan.fabric)))
+    try:
+        network = sim_network(plan, [plan.setup], progress, frr)
+    except NoFrr:  # the rest can still be checked
+        network = InMemory(plan.fabric)
+    return Check(check_plan(plan, network))
 
 
 def rehearse(

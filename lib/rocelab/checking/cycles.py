@@ -9,16 +9,19 @@ from typing import NamedTuple
 from rocelab import units
 from rocelab.checking.findings import Found, Mistake
 from rocelab.engine.settings import PortSettings
+from rocelab.fabric.addresses import Prefix
+from rocelab.fabric.forwarding import Forwarding, Place, Step
 from rocelab.fabric.model import Fabric, Port
-from rocelab.fabric.routes import NeedsFrr, Routes
+from rocelab.fabric.routes import NeedsFrr
+from rocelab.fabric.tables import Routes
 from rocelab.lab.faults import timeline
 from rocelab.lab.plan import Plan, Setup
 from rocelab.runtime.network import InMemory
 
 MAX_STATES = 9
 
-_Arrival = tuple[int, int]
-"""A switch port's number, and the DSCP that comes in there."""
+_Arrival = tuple[int, int, Place]
+"""A switch port's number, the DSCP that comes in there, and where it is looked up."""
 
 
 class _Group(NamedTuple):
@@ -29,10 +32,9 @@ class _Group(NamedTuple):
 class _Way(NamedTuple):
     """Out of a switch. Groups wait for each other through these, which keeps the graph small."""
 
-    switch: str
     traffic_class: int
     dscp: int
-    ports: tuple[int, ...]
+    step: int  # its number
 
 
 def lab_cycles(plan: Plan, fabric: Fabric, setup: Setup, network: InMemory, unchecked: list[str]) -> list[Found]:
@@ -52,7 +54,7 @@ def lab_cycles(plan: Plan, fabric: Fabric, setup: Setup, network: InMemory, unch
         try:
             routes = network.settle(down_links).routes
         except NeedsFrr as reason:
-            unchecked.append(f"buffer cycles, since {reason}; --frr gets the routes from live FRR")
+            unchecked.append(f"buffer cycles, since {reason} and FRR cannot run here")
             break
         if found := list(_cycles(fabric, setup, routes, dscps, when)):
             return found
@@ -85,11 +87,10 @@ class _Dependencies:
         self.other_dscps = tuple(other_dscps)
         self.fabric = fabric
         self.setup = setup
-        self.tables = {name: {(r.network, r.length): r.ports for r in table} for name, table in routes.items()}
-        self.lengths = sorted({route.length for table in routes.values() for route in table}, reverse=True)
+        self.forwarding = Forwarding(fabric, routes)
         self.waits: dict[_Group | _Way, set[_Group | _Way]] = {}
         self.exits: dict[_Way, list[_Arrival]] = {}
-        self.entries: dict[_Arrival, tuple[tuple[str, int, int], _Group | None]] = {}
+        self.entries: dict[_Arrival, tuple[tuple[Place, int, int], _Group | None]] = {}
 
     def settings(self, port: Port) -> PortSettings:
         return self.setup.switches[port.node].reading.settings.ports[port.index]
@@ -97,14 +98,23 @@ class _Dependencies:
     def graph(self) -> dict[_Group | _Way, set[_Group | _Way]]:
         fabric = self.fabric
         sources: dict[object, _Arrival] = {}  # a host's own group is in no cycle, so one per DSCP and switch will do
-        targets: dict[object, tuple[int, int]] = {}
+        targets: dict[object, tuple[Prefix, int]] = {}
+        forwarding, seen = self.forwarding, set()
+        tables = dict.fromkeys(Place(name, table) for name, table, _ in forwarding.tables)
         for host in fabric.hosts:
-            edge = fabric.peer(host.ports[0])
+            edge, address = fabric.peer(host.ports[0]), Prefix.of(host.address)
             own = self.settings(edge)
             dscps = (self.setup.nic_specs[host.name].dscp, *self.other_dscps)
-            sources |= {(edge.node, own.dscp_to_class[dscp], dscp): (edge.number, dscp) for dscp in dscps}
-            key = edge.node, edge.subnet if fabric.is_imported else 0
-            targets.setdefault(key, (int(host.ports[0].address), fabric.nodes[edge.node].group))
+            if start := forwarding.start(host):
+                sources |= {(start, own.dscp_to_class[dscp], dscp): (edge.number, dscp, start) for dscp in dscps}
+            likeness = forwarding.likeness(host) if fabric.is_imported else edge.node
+            if likeness in seen:
+                continue
+            seen.add(likeness)
+            # Hosts with routes of their own are one target too, if every other switch treats them alike.
+            elsewhere = (place for place in tables if place.node != edge.node) if fabric.is_imported else ()
+            key = edge.node, *(forwarding.step(place, address).number for place in elsewhere)
+            targets.setdefault(key, (address, fabric.nodes[edge.node].group))
         detoured = list(self.detoured(sources.values()))
         for address, group in targets.values():
             self.follow([*sources.values(), *(arrival for via, arrival in detoured if via != group)], address)
@@ -117,45 +127,44 @@ class _Dependencies:
         found = set()
         for router in (node for node in self.fabric.switches if starts and node.group and node.loopback):
             outside = [each for each in starts if nodes[ports[each[0]].node].group != router.group]
-            for number, dscp in self.follow(outside, int(router.announced[-1].network_address)):
+            for number, dscp, place in self.follow(outside, Prefix.of(router.address)):
                 if nodes[ports[number].node].group == router.group and self.fabric.is_global(ports[number]):
-                    found.add((router.group, (number, dscp)))
+                    found.add((router.group, (number, dscp, place)))
         yield from sorted(found)
 
-    def follow(self, starts: list[_Arrival], address: int) -> set[_Arrival]:
+    def follow(self, starts: list[_Arrival], address: Prefix) -> set[_Arrival]:
         """Adds what packets for this address wait for on their way, and returns all their arrivals."""
-        keys = [(address >> 32 - length << 32 - length, length) for length in self.lengths]
         seen, waiting = set(starts), list(starts)
-        ways: dict[tuple[str, int, int], _Way] = {}
+        ways: dict[tuple[Place, int, int], _Way] = {}
         while waiting:
             state, group = self.entry(waiting.pop())
             if state not in ways:
-                table = self.tables[state[0]]
-                way = ways[state] = _Way(*state, next((table[key] for key in keys if key in table), ()))
-                waiting += [arrival for arrival in self.leave(way) if arrival not in seen]
+                step = self.forwarding.step(state[0], address)
+                way = ways[state] = _Way(*state[1:], step.number)
+                waiting += [arrival for arrival in self.leave(way, step) if arrival not in seen]
                 seen.update(self.exits[way])
             if group is not None:
                 self.waits.setdefault(group, set()).add(ways[state])
         return seen
 
-    def entry(self, arrival: _Arrival) -> tuple[tuple[str, int, int], _Group | None]:
-        """Its switch, class and DSCP, and its group if that is lossless."""
+    def entry(self, arrival: _Arrival) -> tuple[tuple[Place, int, int], _Group | None]:
+        """Its place, class and DSCP, and its group if that is lossless."""
         if arrival not in self.entries:
             port, dscp = self.fabric.ports[arrival[0]], arrival[1]
             own = self.settings(port)
             group = _Group(port.number, own.group_of(dscp)) if own.pausing(dscp) else None
-            self.entries[arrival] = (port.node, own.dscp_to_class[dscp], dscp), group
+            self.entries[arrival] = (arrival[2], own.dscp_to_class[dscp], dscp), group
         return self.entries[arrival]
 
-    def leave(self, way: _Way) -> list[_Arrival]:
+    def leave(self, way: _Way, step: Step) -> list[_Arrival]:
         if way not in self.exits:
             traffic_class, dscp = way.traffic_class, way.dscp
             self.exits[way] = []
-            for port in (self.fabric.nodes[way.switch].ports[index] for index in dict.fromkeys(way.ports)):
+            for port, there in step.exits:
                 own, peer = self.settings(port), self.fabric.peer(port)
-                if peer.node in self.tables:
+                if peer.node in self.setup.switches:
                     sent = dscp if own.class_to_dscp is None else own.class_to_dscp[traffic_class]
-                    self.exits[way].append((peer.number, sent))
+                    self.exits[way].append((peer.number, sent, there))
                     stopped = {
                         own.priority_to_queue[p] for p in self.settings(peer).pausing(sent) if p in own.obeys_pause
                     }

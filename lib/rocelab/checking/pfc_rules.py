@@ -153,7 +153,7 @@ def watchdog(view: PortView) -> Iterator[Mistake]:
 def mtu(view: PortView) -> Iterator[Mistake]:
     own_bytes, far_bytes = view.settings.mtu_bytes, view.peer_settings.mtu_bytes
     traffic = view.traffic if view.peer_nic is None else (Traffic.of(view.peer_nic),)
-    packet_bytes = max(each.mtu_bytes for each in traffic) + ROCE_IP_HEADER_BYTES
+    packet_bytes = max(each.mtu_bytes for each in traffic) + ROCE_IP_HEADER_BYTES + view.extra_ip_bytes
     if own_bytes < packet_bytes:
         problem = f"the MTU is {own_bytes}, but RoCE packets have up to {packet_bytes} bytes"
         consequence = "every full packet is dropped, and queue pairs fail while ping works"

@@ -9,11 +9,14 @@ from typing import Any
 
 from rocelab import units
 from rocelab.analysis.limits import limit_bytes
+from rocelab.bulk import in_bulk
 from rocelab.checking import pfc_rules, queue_rules
 from rocelab.checking.cycles import lab_cycles
 from rocelab.checking.findings import Found, Mistake, by_place, gathered, show_places
+from rocelab.checking.routing_rules import routing_mistakes
 from rocelab.checking.view import PortView, port_views
 from rocelab.fabric.model import Fabric, show_nodes
+from rocelab.lab.health import examine
 from rocelab.lab.plan import Plan, Setup
 from rocelab.runtime.network import InMemory
 
@@ -27,11 +30,13 @@ _DEFECTS = {
 }
 
 
+@in_bulk()
 def check_plan(plan: Plan, network: InMemory) -> dict[str, Any]:
     """What `rocelab check --json` prints. `network` gives the routes."""
     fabric, setup = plan.fabric, plan.setup
     unchecked: list[str] = []
-    findings = gathered([*mistakes(fabric, setup), *lab_cycles(plan, fabric, setup, network, unchecked)])
+    routing = routing_mistakes(fabric, examine(fabric, network, setup.down_links), unchecked)
+    findings = gathered([*routing, *mistakes(fabric, setup), *lab_cycles(plan, fabric, setup, network, unchecked)])
     rows = ((row, view.port.node, view.port.name) for view in port_views(fabric, setup) for row in _rows(view))
     return {
         "format": FORMAT,

@@ -15,6 +15,7 @@ from rocelab.spec.nic import NicSpec
 
 ROCE_FRAMING_BYTES = 62  # Ethernet, IP, UDP, BTH, ICRC and FCS
 ROCE_IP_HEADER_BYTES = 60  # with the RETH of a message's first packet
+_IPV6_BYTES, _VXLAN_BYTES = 20, 50
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class SwitchView:
         self.node = node
         self.setup = setup
         self.settings = setup.reading.settings
-        self.fastest_mbps = max(port.speed_mbps for port in node.ports)
+        self.fastest_mbps = max((port.speed_mbps for port in node.ports), default=0)
 
     @cached_property
     def told_m(self) -> dict[str, int | None]:
@@ -64,6 +65,7 @@ class PortView:
     peer_nic: NicSpec | None
     peer_is_supplied: bool
     traffic: tuple[Traffic, ...]
+    extra_ip_bytes: int  # in its packets, for IPv6 and for a tunnel
 
     def entry(self, table: str, index: int, field: str, target: str) -> str:
         """The entry of `target` that this port's group or queue is bound to, or else the binding's table."""
@@ -91,7 +93,7 @@ class PortView:
         """Of headroom, for the NICs' packets on the real cable."""
         chip = self.switch.setup.chip
         wait_ps = 2 * self.port.delay_ps + self.peer_settings.reaction_ps + chip.latency_ps
-        sizes_bytes = {traffic.mtu_bytes + ROCE_FRAMING_BYTES for traffic in self.traffic}
+        sizes_bytes = {traffic.mtu_bytes + ROCE_FRAMING_BYTES + self.extra_ip_bytes for traffic in self.traffic}
         return max(needed_bytes(chip, self.port.speed_mbps, wait_ps, size_bytes) for size_bytes in sizes_bytes)
 
     @cached_property
@@ -104,6 +106,8 @@ def port_views(fabric: Fabric, setup: Setup) -> Iterator[PortView]:
     """Of the ports that are up, on the switches that are the user's."""
     traffic = tuple(dict.fromkeys(map(Traffic.of, setup.nic_specs.values()))) or (Traffic.of(NicSpec()),)
     down_links = setup.down_links
+    ipv6_bytes = _IPV6_BYTES if any(host.address.version == 6 for host in fabric.hosts) else 0
+    tunnel_bytes = _VXLAN_BYTES if sum(bool(node.vtep) for node in fabric.switches) > 1 else 0
     for node in (node for node in fabric.switches if not node.is_supplied):
         switch = SwitchView(node, setup.switches[node.name])
         for port in (port for port in node.ports if port.link not in down_links):
@@ -119,4 +123,5 @@ def port_views(fabric: Fabric, setup: Setup) -> Iterator[PortView]:
                 nic,
                 fabric.nodes[peer.node].is_supplied,
                 traffic,
+                ipv6_bytes + (0 if nic else tunnel_bytes),
             )

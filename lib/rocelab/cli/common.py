@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -32,6 +34,9 @@ Settings = Annotated[
     typer.Option("--set", metavar="PATH=VALUE", help="Change the lab, as in config.ecn.kmin=200KB. Repeatable."),
 ]
 Asic = Annotated[str | None, typer.Option(metavar="NAME", help="The switch chip, where hwsku does not give it away.")]
+ConfigDb = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Take each switch's QoS from DIR/<node>/config_db.json.")
+]
 Pace = Annotated[
     str | None, typer.Option(metavar="TIME", help="Slow motion: this much virtual time a second, such as 100us.")
 ]
@@ -39,6 +44,10 @@ Pace = Annotated[
 
 def with_asic(settings: list[str] | None, asic: str | None) -> list[str]:
     return [*(settings or []), *([] if asic is None else [f"config.asic={asic}"])]
+
+
+def with_config_db(settings: list[str], folder: Path | None) -> list[str]:
+    return [*settings, *([] if folder is None else [f"config.config_db={json.dumps(str(folder), ensure_ascii=False)}"])]
 
 
 def console(stderr: bool = False) -> Console:

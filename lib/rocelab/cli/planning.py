@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 import rocelab
-from rocelab.cli.common import LabArgument, Settings, console
+from rocelab.cli.common import Asic, ConfigDb, LabArgument, Settings, console, with_asic, with_config_db
 from rocelab.cli.vary import parse_vary
 
 _Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
@@ -21,10 +21,15 @@ _Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else
 def describe(
     lab: Annotated[str, typer.Argument(metavar="LAB-OR-TOPOLOGY", help="A lab, or a topology's file or shipped name.")],
     settings: Settings = None,
+    asic: Asic = None,
+    config_db: ConfigDb = None,
     as_json: _Json = False,
 ) -> None:
-    """Count switches and cables, and work out oversubscription, bisection bandwidth and diameter."""
-    found = rocelab.describe(lab, settings=settings or ())
+    """Count switches and cables, say whether the hosts reach each other, and work out bisection and diameter."""
+    from rocelab.cli.watching import watching
+
+    with watching(console(stderr=True)) as watcher:
+        found = rocelab.describe(lab, settings=with_config_db(with_asic(settings, asic), config_db), progress=watcher)
     if as_json:
         sys.stdout.write(found.to_json())
     else:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 import time
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +11,6 @@ import typer
 
 import rocelab
 from rocelab.cli.common import EXIT_FAILED, Asic, LabArgument, Settings, console, with_asic
-from rocelab.progress import unwatched
 
 
 def check(
@@ -26,12 +24,14 @@ def check(
     asic: Asic = None,
     settings: Settings = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")] = False,
-    frr: Annotated[bool, typer.Option("--frr", help="Look for buffer cycles in live FRR's routes.")] = False,
+    frr: Annotated[
+        bool, typer.Option("--frr", help="Take the routes from a live lab, the one that is up if any.")
+    ] = False,
 ) -> None:
     """Say what a config means and find its silent mistakes, with no traffic. Exit 1 if there are any."""
     from rocelab.cli.watching import watching
 
-    with watching(console(stderr=True)) if frr else nullcontext(unwatched) as watcher:
+    with watching(console(stderr=True)) as watcher:
         found = rocelab.check(*paths, settings=with_asic(settings, asic), frr=frr, progress=watcher)
     if as_json:
         sys.stdout.write(found.to_json())

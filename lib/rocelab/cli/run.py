@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import sys
 import time
 from pathlib import Path
@@ -11,7 +10,18 @@ from typing import Annotated
 import typer
 
 import rocelab
-from rocelab.cli.common import EXIT_FAILED, EXIT_INTERRUPTED, Asic, LabArgument, Pace, Settings, console, with_asic
+from rocelab.cli.common import (
+    EXIT_FAILED,
+    EXIT_INTERRUPTED,
+    Asic,
+    ConfigDb,
+    LabArgument,
+    Pace,
+    Settings,
+    console,
+    with_asic,
+    with_config_db,
+)
 
 
 def run(
@@ -20,10 +30,7 @@ def run(
     or_sim: Annotated[bool, typer.Option("--or-sim", help="Fall back to --sim where live mode cannot run.")] = False,
     settings: Settings = None,
     asic: Asic = None,
-    config_db: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Take each switch's QoS from DIR/<node>/config_db.json."),
-    ] = None,
+    config_db: ConfigDb = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Draw other UDP ports, paths and marks.")] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="For result.json and report.html; results/<lab> by default.")
@@ -46,8 +53,7 @@ def run(
 
     began_s = time.monotonic()
     errors = console(stderr=True)
-    extra = [] if config_db is None else [f"config.config_db={json.dumps(str(config_db), ensure_ascii=False)}"]
-    loaded = rocelab.load_lab(lab, settings=[*with_asic(settings, asic), *extra], seed=seed)
+    loaded = rocelab.load_lab(lab, settings=with_config_db(with_asic(settings, asic), config_db), seed=seed)
     folder = out or Path("results", loaded.name)
     check_writable(folder)
     if or_sim and not sim and (reason := obstacle()):

@@ -27,7 +27,7 @@ READY_TIMEOUT_S = 60
 
 
 class ContainerSite(Site):
-    def __init__(self, plan: Plan, fds: list[int], watcher: Watcher) -> None:
+    def __init__(self, plan: Plan, fds: list[int], unpacked: Path, watcher: Watcher) -> None:
         """`fds` has, for each node in order, its network namespace, its root folder and its first process."""
         names = list(plan.fabric.nodes)
         self.lab = plan.name
@@ -37,13 +37,16 @@ class ContainerSite(Site):
         self.check_files(plan)
         for folder in self.folders.values():
             Path(f"{folder}{agent.SOCKET}").unlink(missing_ok=True)  # of an engine that was attached before
-        self.furnish(plan.fabric, Links(plan.fabric, dict(zip(names, fds[::3], strict=True))), watcher)
-        for switch in plan.fabric.switches:
-            (self.folders[switch.name] / "etc/frr/frr.conf").write_text(running_frr_conf(plan.fabric, switch))
+        links = Links(plan.fabric, {name: {"": fd} for name, fd in zip(names, fds[::3], strict=True)}, unpacked)
+        links.silence()
+        self.furnish(plan.fabric, links, watcher)
+        routers = {name: node for name, node in plan.fabric.nodes.items() if node.runs_frr}
+        for name, node in routers.items():
+            (self.folders[name] / "etc/frr/frr.conf").write_text(running_frr_conf(plan.fabric, node))
         # zebra hears of links and of addresses on two sockets, and can lose the address of a link that is new to it.
         with ThreadPoolExecutor(8) as pool:
-            list(pool.map(partial(containerlab.restart_routing, self.lab), plan.setup.switches))
-        self.network.converge(first_time=True, idle=self.waiting("waiting for BGP", watcher))
+            list(pool.map(partial(containerlab.restart_routing, self.lab), routers))
+        self.converge(watcher)
 
     def wait_until_ready(self, watcher: Watcher) -> None:
         deadline_s = time.monotonic() + READY_TIMEOUT_S

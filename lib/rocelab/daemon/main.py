@@ -26,12 +26,13 @@ from typing import Any, NoReturn
 from pyroute2 import NetlinkError
 
 from rocelab.daemon.container_site import ContainerSite
+from rocelab.daemon.learning import learn
 from rocelab.daemon.namespace_site import NamespaceSite
 from rocelab.daemon.running import RunningLab
 from rocelab.daemon.shell import agent, dispatch
 from rocelab.daemon.site import Site
 from rocelab.errors import InputError, MachineError, RocelabError, suggest
-from rocelab.fabric.model import Node, find_node
+from rocelab.fabric.model import Fabric, Node
 from rocelab.lab.exchange import Departure, exchange
 from rocelab.lab.experiment import Options, run_experiment
 from rocelab.lab.plan import Plan
@@ -88,8 +89,8 @@ class Daemon:
             fds = [recv_handle(client) for _ in range(fd_count)]
             if request != "stop":  # which came after the end of what it was meant to stop
                 client.send(self.attempt(getattr(self, f"do_{request}"), client, fds, *arguments))
-            if request == "enter" and arguments[0].lower() in self.site.folders:
-                for fd in self.site.way_in(arguments[0].lower()).values():
+            if request == "enter" and arguments[0].lower() in self.lab.fabric.names():
+                for fd in self.site.way_in(self.node(arguments[0]).name).values():
                     send_handle(client, fd, 0)
         except (EOFError, OSError):
             if client is self.owner:
@@ -140,13 +141,13 @@ class Daemon:
 
     def node(self, name: str) -> Node:
         try:
-            return self.lab.fabric.nodes[find_node(name, self.lab.fabric.nodes)]
+            return self.lab.fabric.find(name)
         except ValueError as error:
             raise InputError(str(error)) from None
 
     def do_up(self, client: Connection, fds: list[int], plan: Plan, unpacked: Path) -> None:
         watcher = self.watcher(client)
-        self.site = ContainerSite(plan, fds, watcher) if fds else NamespaceSite(plan, unpacked, watcher)
+        self.site = ContainerSite(plan, fds, unpacked, watcher) if fds else NamespaceSite(plan, unpacked, watcher)
         self.lab = RunningLab(plan, self.site.network)
         self.built = True
         self.listen(client, partial(self.answer, client))
@@ -155,6 +156,12 @@ class Daemon:
             listener.bind(f"{folder}{agent.SOCKET}")
             listener.listen(64)
             self.listen(listener, partial(dispatch.serve_command, listener, self.lab, self.node(name)))
+
+    def do_learn(
+        self, client: Connection, fds: list[int], fabric: Fabric, states: list[frozenset[int]], unpacked: Path
+    ) -> object:
+        """In place of `up`; the process then ends."""
+        return learn(fabric, states, unpacked, self.watcher(client))
 
     def do_stay(self, client: Connection, fds: list[int], keys: tuple[str, str] | None, pace: int | None) -> None:
         control, *ssh_listeners = (socket.socket(fileno=fd) for fd in fds)
@@ -225,9 +232,9 @@ class Daemon:
         with self.lab.running(plan):
             return {down_links: self.site.network.settle(down_links) for down_links in states}
 
-    def do_enter(self, client: Connection, fds: list[int], name: str) -> tuple[str, list[str]]:
-        """The lab's name and the kinds of namespace, whose descriptors follow the answer."""
-        return self.lab.plan.name, list(self.site.way_in(self.node(name).name))
+    def do_enter(self, client: Connection, fds: list[int], name: str) -> tuple[str, str, list[str]]:
+        """The lab's and the node's names, and the kinds of namespace, whose descriptors follow the answer."""
+        return self.lab.plan.name, self.node(name).name, list(self.site.way_in(self.node(name).name))
 
     def do_find_link(self, client: Connection, fds: list[int], name: str, port_name: str) -> int:
         """A port goes by either of its names, or by its peer's."""

@@ -31,22 +31,23 @@ class NamespaceSite(Site):
         self.common_fds = {kind: os.open(f"/proc/self/ns/{kind}", os.O_RDONLY) for kind in ("pid", "user")}
         self.nodes: dict[str, sandbox.Namespaces] = {}
         for name, node in fabric.nodes.items():
-            self.nodes[name] = sandbox.Namespaces(name)
+            self.nodes[name] = sandbox.Namespaces(name, node.vrfs)
             _install_commands(node, self.nodes[name].folder / sandbox.NODE_FOLDER)
             watcher(Progress("making namespaces and wires", len(self.nodes) / len(fabric.nodes)))
         self.folders = {name: node.folder for name, node in self.nodes.items()}
-        links = Links(fabric, {name: node.fds["net"] for name, node in self.nodes.items()})
+        links = Links(fabric, {name: node.net_fds for name, node in self.nodes.items()}, sandbox.TOOLS)
+        links.silence()
         links.create_wires()
         self.furnish(fabric, links, watcher)
         self.store_configs(plan)
         routers = {
-            node.name: frr.Frr(
-                node.name, self.nodes[node.name], running_frr_conf(fabric, node), node.frr_conf is not None
-            )
-            for node in fabric.switches
+            name: frr.Frr(node, self.nodes[name], running_frr_conf(fabric, node))
+            for name, node in fabric.nodes.items()
+            if node.runs_frr
         }
         frr.start_all(routers, self.waiting("starting FRR", watcher))
-        self.network.converge(first_time=True, idle=self.waiting("waiting for BGP", watcher))
+        frr.resume_all(routers)
+        self.converge(watcher)
 
     def start_sshd(self, node: str, channel: socket.socket, log: IO[bytes]) -> subprocess.Popen[bytes]:
         # Newer OpenSSH runs helpers from a path that is compiled in, where an unpacked copy does not lie.
@@ -73,7 +74,7 @@ def _install_commands(node: Node, folder: Path) -> None:
         for name in commands_of(node)
     }
     libraries = " ".join(f"{key}={value}" for key, value in packages.environment(sandbox.TOOLS).items())
-    for name in ("ping", "traceroute", "ip", *(() if node.role == "host" else ("vtysh",))):
+    for name in ("ping", "traceroute", "ip", *(("vtysh",) if node.runs_frr else ())):
         if (path := packages.find(name, sandbox.TOOLS)) is not None:
             scripts[name] = f'{libraries} exec {path} "$@"'
     scripts["sudo"] = 'exec "$@"'  # habit on a SONiC switch; here the user is root already

@@ -16,12 +16,12 @@ from rocelab.daemon.taps import Taps
 from rocelab.engine._core import Engine
 from rocelab.errors import InputError, MachineError
 from rocelab.fabric.model import Port
+from rocelab.fabric.tables import LinkState
 from rocelab.lab.nics import nic_settings
 from rocelab.lab.plan import Plan, Setup
 from rocelab.lab.run import build_engine, follow_links, install_routes
 from rocelab.progress import Progress
 from rocelab.runtime.live import LiveNetwork
-from rocelab.runtime.network import LinkState
 
 _IDLE_WAIT_S, _BUSY_WAIT_S = 0.2, 0.001
 _RENEW_AFTER_PS = 1 << 61  # 27 days, well before the clock could overflow

@@ -13,7 +13,6 @@ from rocelab.fabric.model import Fabric
 from rocelab.lab.files import rendered_files
 from rocelab.lab.plan import Plan
 from rocelab.progress import Progress, Watcher
-from rocelab.runtime import frr
 from rocelab.runtime.links import Links
 from rocelab.runtime.live import LiveNetwork
 
@@ -36,10 +35,18 @@ class Site(ABC):
         return False
 
     def furnish(self, fabric: Fabric, links: Links, watcher: Watcher) -> None:
+        for node in fabric.nodes.values():
+            links.raise_wires(node)
+        links.create_twins()
         for position, node in enumerate(fabric.nodes.values()):
             links.furnish(node)
             watcher(Progress("adding ports", position / len(fabric.nodes)))
-        self.network = LiveNetwork(fabric, links, lambda name: frr.waiting_peers(self.folders[name]))
+        self.network = LiveNetwork(fabric, links, self.folders)
+
+    def converge(self, watcher: Watcher) -> None:
+        self.network.converge(True, self.waiting("waiting for BGP", watcher))
+        if self.network.links.introduce_hosts():
+            self.network.converge(True, self.waiting("waiting for EVPN", watcher))
 
     def waiting(self, stage: str, watcher: Watcher) -> Callable[[float], None]:
         def idle(done: float) -> None:

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from ipaddress import IPv4Address, IPv4Network
+from ipaddress import IPv4Address, IPv6Address
 
 from rocelab import units
 from rocelab.errors import InputError
+from rocelab.fabric.addresses import Address, Prefix
 from rocelab.fabric.model import Fabric, Node, Port, Role, select
-from rocelab.spec.topology import MAX_HOSTS, LinkSpec, Rail, SwitchOverride, Topology
+from rocelab.nos.sonic.hwskus import find_hwsku
+from rocelab.spec.topology import MAX_HOSTS, MAX_SWITCH_HOSTS, LinkSpec, Rail, SwitchOverride, Topology
 from rocelab.spec.tree import Tree, place_of
 
 DEFAULT_SPEED_MBPS = 100_000
 DEFAULT_DELAY_PS = units.parse_cable_ps("5m")
 TOP_ASN = 4_200_000_000  # shared by the top tier, so that no path goes down and up again; leaf n has this plus n
-_FABRIC_LINKS = IPv4Address("172.16.0.0")
-_LEAF_LOOPBACKS = IPv4Address("192.168.0.0")
-_UPPER_LOOPBACKS = IPv4Address("192.168.128.0")
+# By IP version. An IPv6 loopback ends in the IPv4 one, which is the router id.
+_FABRIC_LINKS: dict[int, Address] = {4: IPv4Address("172.16.0.0"), 6: IPv6Address("fd00:2::")}
+_LEAF_LOOPBACKS: dict[int, Address] = {4: IPv4Address("192.168.0.0"), 6: IPv6Address("fd00:3::192.168.0.0")}
+_UPPER_LOOPBACKS = 1 << 15  # after the leaves'
 _SIDES = ("storage", "inband")
 _MAX_EDGES = 4095  # that the addresses allow
 
@@ -37,6 +40,8 @@ class Builder:
         self.fabric = Fabric(
             {}, [], gpus_per_nic=gpus_per_nic, nvlink_mbps=nvlink.speed_mbps, nvlink_latency_ps=nvlink.latency_ps
         )
+        self.version = self.fabric.version = 6 if topology.ip == "ipv6" else 4
+        self.loopbacks = _LEAF_LOOPBACKS[self.version]
         self.edge_count = self.upper_count = self.cable_count = 0
         self.overrides: dict[str, list[SwitchOverride]] = {}
 
@@ -50,16 +55,17 @@ class Builder:
             raise self.fail(f"has more than the limit of {_MAX_EDGES:,} leaves; raise hosts_per_leaf")
         nodes = []
         for number in range(first + 1, self.edge_count + 1):
-            subnet = IPv4Network(f"10.{number % 256}.{number // 256 * 16}.0/20")
+            subnet = Prefix.of(
+                f"10.{number % 256}.{number // 256 * 16}.0/20" if self.version == 4 else f"fd00:1:{number}::/64"
+            )
             name = _named(role, number - first, network)
-            nodes.append(Node(name, role, TOP_ASN + number, _LEAF_LOOPBACKS + number, (subnet,), network=network))
+            nodes.append(Node(name, role, TOP_ASN + number, self.loopbacks + number, (subnet,), network=network))
         return self._added(nodes)
 
     def uppers(self, role: Role, asns: Iterable[int], network: str = "compute") -> list[Node]:
+        before = self.loopbacks + _UPPER_LOOPBACKS + self.upper_count
         nodes = [
-            Node(
-                _named(role, number, network), role, asn, _UPPER_LOOPBACKS + self.upper_count + number, network=network
-            )
+            Node(_named(role, number, network), role, asn, before + number, network=network)
             for number, asn in enumerate(asns, 1)
         ]
         self.upper_count += len(nodes)
@@ -104,21 +110,43 @@ class Builder:
             raise self.fail(f"has {count:,} hosts; the range is 1 to {MAX_HOSTS:,}")
 
     def attach(self, host: Node, leaf: Node, level: LinkSpec) -> None:
-        if 2 * len(leaf.ports) >= leaf.networks[0].num_addresses:
+        if len(leaf.ports) >= MAX_SWITCH_HOSTS:
             raise self.fail(f"{leaf.name} would have more than the limit of {len(leaf.ports):,} hosts")
         self.fabric.nodes[host.name] = host
-        self._connect(leaf, host, leaf.networks[0][2 * len(leaf.ports)], [level, *self.overrides[leaf.name]])
+        self._connect(leaf, host, leaf.networks[0].address + 2 * len(leaf.ports), [level, *self.overrides[leaf.name]])
 
     def cable(self, upper: Node, lower: Node, *levels: LinkSpec, count: int = 1) -> None:
         for _ in range(count):
-            address = _FABRIC_LINKS + 2 * self.cable_count
+            is_numbered = self.topology.routing == "numbered"
+            address = _FABRIC_LINKS[self.version] + 2 * self.cable_count if is_numbered else None
             self._connect(upper, lower, address, [*levels, *self.overrides[lower.name], *self.overrides[upper.name]])
             self.cable_count += 1
 
-    def _connect(self, upper: Node, lower: Node, address: IPv4Address, levels: list[LinkSpec]) -> None:
+    def name_real_ports(self) -> None:
+        """On a switch of a real hwsku, each link takes the first of the slowest ports that are fast enough for it."""
+        for switch in self.fabric.switches:
+            written = [each.hwsku for each in (self.topology, *self.overrides[switch.name]) if each.hwsku]
+            try:
+                model = find_hwsku(written[-1]) if written else None
+            except ValueError as error:
+                raise self.fail(f"hwsku: {error}") from None
+            free = sorted(model.ports, key=lambda port: port.speed_mbps or 0) if model else []
+            for port in switch.ports if model else ():
+                real = next((each for each in free if (each.speed_mbps or port.speed_mbps) >= port.speed_mbps), None)
+                if real is None:
+                    raise self.fail(
+                        f"{switch.name} has {len(switch.ports)} links, and {written[-1]} has too few ports of "
+                        f"{units.show_mbps(port.speed_mbps)} or more; choose another hwsku, or lower the speed"
+                    )
+                free.remove(real)
+                self.fabric.ports[port.number] = switch.ports[port.index] = replace(port, given_name=real.name)
+            switch.hwsku = model.name if model else None
+
+    def _connect(self, upper: Node, lower: Node, address: Address | None, levels: list[LinkSpec]) -> None:
         for offset, node in enumerate((upper, lower)):
             number, index = len(self.fabric.ports), len(node.ports)
-            port = Port(number, node.name, index, address + offset, DEFAULT_SPEED_MBPS, DEFAULT_DELAY_PS)
+            own = None if address is None else address + offset
+            port = Port(number, node.name, index, own, DEFAULT_SPEED_MBPS, DEFAULT_DELAY_PS)
             for level in (self.topology, *levels):
                 if level.model_fields_set:
                     port = refine(port, level)

@@ -13,19 +13,19 @@ from rocelab.fabric.model import Fabric, Node
 _LEVELS = {"host": 0, "switch": 1, "leaf": 1, "router": 1, "spine": 2, "core": 3}
 
 
-def figures(fabric: Fabric) -> dict[str, Any]:
-    """By network. One that shares the compute fabric is counted there."""
+def figures(fabric: Fabric, is_split: bool = False) -> dict[str, Any]:
+    """By network. One that shares the compute fabric is counted there. Islands have no bisection."""
     networks = {name: [node for node in fabric.switches if node.network == name] for name in fabric.networks}
     compute = [host for host in fabric.hosts if host.network == "compute"]
     return {
         "servers": len(fabric.servers) or len(compute),
         "gpus": len(compute) * fabric.gpus_per_nic,
         "shared": [name for name, switches in networks.items() if not switches],
-        "networks": {name: _network(fabric, switches) for name, switches in networks.items() if switches},
+        "networks": {name: _network(fabric, switches, is_split) for name, switches in networks.items() if switches},
     }
 
 
-def _network(fabric: Fabric, switches: list[Node]) -> dict[str, Any]:
+def _network(fabric: Fabric, switches: list[Node], is_split: bool) -> dict[str, Any]:
     cables: Counter[tuple[str, int, int]] = Counter()
     mbps: dict[str, Counter[str]] = {switch.name: Counter() for switch in switches}  # to each neighbour
     hosts: list[Node] = []
@@ -50,7 +50,7 @@ def _network(fabric: Fabric, switches: list[Node]) -> dict[str, Any]:
             for (kind, speed_mbps, length_m), number in sorted(cables.items())
         ],
         "oversubscription": _oversubscription(fabric, switches, mbps),
-        "bisection_gbps": _bisection_mbps(fabric, hosts, mbps) / 1000,
+        "bisection_gbps": None if is_split else _bisection_mbps(fabric, hosts, mbps) / 1000,
         "full_bisection_gbps": min(sum(h.ports[0].speed_mbps for h in half) for half in _halves(hosts)) / 1000,
         "diameter": _diameter(mbps),
         "servers_on_a_leaf": max(map(len, served)),

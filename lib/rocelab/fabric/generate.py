@@ -56,6 +56,7 @@ def generate(topology: Topology, tree: Tree) -> Fabric:
     for each in cables:
         builder.cable(each.upper, each.lower, *each.levels, count=each.parallel)
     override_links(builder.fabric, topology, tree)
+    builder.name_real_ports()
     return builder.fabric
 
 

@@ -6,28 +6,32 @@ import re
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from ipaddress import IPv4Address, IPv4Network
-from typing import Literal
+from ipaddress import IPv4Address
+from typing import Literal, NamedTuple
 
 from rocelab.errors import suggest
+from rocelab.fabric.addresses import Address, Prefix
+from rocelab.nos.frr.model import Router
 
 Role = Literal["host", "leaf", "spine", "core", "switch", "router"]
+Names = Mapping[str, str | None]
+"""The names that may be chosen. One that is only another name for a node has the node's own as its value."""
+
+LOOPBACK = "lo"
 
 
 @dataclass(frozen=True)
 class Port:
-    """The two ends of link n are ports 2n and 2n + 1. The ports of one interface share its address."""
+    """The two ends of link n are ports 2n and 2n + 1."""
 
     number: int
     node: str
     index: int  # among its node's ports, in the order of their numbers, as the engine counts them
-    address: IPv4Address
+    address: Address | None  # None where the link is unnumbered, or the switch's `given_interfaces` tell
     speed_mbps: int
     delay_ps: int
     given_name: str | None = None
-    member_of: str | None = None  # a VLAN or a PortChannel
-    prefix_length: int = 31
-    has_session: bool = True  # whether this end would speak BGP with a switch at the other
+    member_of: str | None = None  # a PortChannel
 
     @property
     def name(self) -> str:
@@ -36,14 +40,6 @@ class Port:
     @property
     def interface(self) -> str:
         return self.member_of or self.name
-
-    @property
-    def in_vlan(self) -> bool:
-        return self.interface.startswith("Vlan")
-
-    @property
-    def subnet(self) -> int:
-        return int(self.address) >> 32 - self.prefix_length << 32 - self.prefix_length
 
     @property
     def wire(self) -> str:
@@ -55,7 +51,29 @@ class Port:
 
     @property
     def mac(self) -> int:
-        return 0x0200 << 32 | int(self.address)
+        return 0x0200 << 32 | int(self.address) if isinstance(self.address, IPv4Address) else 0x0600 << 32 | self.number
+
+
+class Member(NamedTuple):
+    port_index: int
+    tag: int = 0  # the VLAN id in its frames, if they have one
+
+
+class Interface(NamedTuple):
+    """A routed port, PortChannel or subinterface, a VLAN or a loopback."""
+
+    name: str
+    members: tuple[Member, ...]
+    addresses: tuple[Prefix, ...]
+    mac: int
+    has_link_local: bool = False
+    vrf: str = ""  # the default one
+    is_routed: bool = True  # which a VLAN need not be
+    vni: int = 0
+
+    @property
+    def is_vlan(self) -> bool:
+        return self.name.startswith("Vlan")
 
 
 @dataclass
@@ -63,29 +81,88 @@ class Node:
     name: str
     role: Role
     asn: int = 0
-    loopback: IPv4Address | None = None
-    networks: tuple[IPv4Network, ...] = ()  # they cover every host on this switch
+    loopback: Address | None = None
+    networks: tuple[Prefix, ...] = ()  # what it announces beside its loopback
     ports: list[Port] = field(default_factory=list)
     group: int = 0  # of a Dragonfly, from 1
     network: str = "compute"  # or storage, or inband
     server: int = 0  # of a server's NIC, from 1
     slot: int = 0  # among the compute NICs of that server
+    hwsku: str | None = None  # whose ports a generated switch has
+
+    # The rest is for the nodes of the user's own fabric.
+    given_interfaces: tuple[Interface, ...] | None = None
+    router: Router | None = None  # a host has one only if it speaks BGP
+    frr_conf: str | None = None  # its own file, or its tables translated
+    frr_source: str = field(default="", compare=False)
+    frr_supplied: str = ""  # the lines that the lab adds to that
     allows_own_as: bool = False  # once in a path
     min_links: dict[str, int] = field(default_factory=dict)  # by PortChannel
-    frr_conf: str | None = None  # the user's own
-    is_supplied: bool = False  # it stands in for a neighbour that the user's files only name
+    vtep: int = 0  # the IPv4 address of its VXLAN tunnels
+    tenant: str = ""  # of a host: the VRF, or the VLAN that no router serves
+    is_supplied: bool = False  # it stands in for a switch whose files are missing or are not SONiC's
+    foreign_os: str = ""  # whose config it has, which is not read
 
     @property
-    def interfaces(self) -> dict[str, list[Port]]:
-        members: dict[str, list[Port]] = {}
-        for port in self.ports:
-            members.setdefault(port.interface, []).append(port)
-        return members
+    def interfaces(self) -> tuple[Interface, ...]:
+        if self.given_interfaces is not None:
+            return self.given_interfaces
+        found = [
+            Interface(
+                port.name,
+                (Member(port.index),),
+                () if port.address is None else (Prefix.of(port.address, 1),),
+                port.mac,
+                not isinstance(port.address, IPv4Address),
+            )
+            for port in self.ports
+        ]
+        return (*found, *([Interface(LOOPBACK, (), (Prefix.of(self.loopback),), 0)] if self.loopback else []))
 
     @property
-    def announced(self) -> list[IPv4Network]:
-        own = [IPv4Network(self.loopback)] if self.loopback else []
-        return [*self.networks, *own]
+    def address(self) -> Address:
+        """A host's, or a switch's loopback."""
+        found = self.ports[0].address if self.role == "host" else self.loopback
+        assert found is not None
+        return found
+
+    @property
+    def tag(self) -> int:
+        """Of a host's frames."""
+        return self.given_interfaces[0].members[0].tag if self.given_interfaces else 0
+
+    @property
+    def runs_frr(self) -> bool:
+        return self.role != "host" or self.router is not None
+
+    @property
+    def vrfs(self) -> list[str]:
+        return sorted({interface.vrf for interface in self.given_interfaces or ()} - {""})
+
+    @property
+    def announced(self) -> list[Prefix]:
+        return [*self.networks, *([Prefix.of(self.loopback)] if self.loopback and self.frr_conf is None else [])]
+
+
+@dataclass(frozen=True)
+class Session:
+    """One end of a BGP session between two nodes of the lab."""
+
+    node: str
+    vrf: str
+    peer: str  # as FRR names it
+    far_node: str
+    far_peer: tuple[str, str] | None  # the other end's `vrf` and `peer`
+    interface: str | None  # None where it is routed
+    version: int  # of the addresses between which it runs
+    carries_ipv4: bool
+    mistake: tuple[str, str] | None  # cause and fix
+    can_come_up: bool
+    may_wait: bool = False  # for the far end to connect, which then does
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.node, self.vrf, self.peer
 
 
 @dataclass
@@ -99,6 +176,23 @@ class Fabric:
     gpus_per_nic: int = 1
     nvlink_mbps: int = 1
     nvlink_latency_ps: int = 0
+    version: int = 4  # of IP, where its routes are computed
+    sessions: tuple[Session, ...] = ()  # of an imported one
+    aliases: dict[str, str] = field(default_factory=dict)
+    left_out: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by what may carry traffic, the switches
+
+    @property
+    def lull_s(self) -> int:
+        """How long its FRR gathers updates before it sends them. Thousands of sessions share a few processors."""
+        return min(len(self.sessions) // 1500, 4)
+
+    def names(self, nodes: Iterable[Node] | None = None) -> Names:
+        own: dict[str, str | None] = dict.fromkeys(self.nodes if nodes is None else (node.name for node in nodes))
+        return own | {alias: name for alias, name in self.aliases.items() if name in own}
+
+    def find(self, name: str) -> Node:
+        """Raises ValueError."""
+        return self.nodes[find_node(self.aliases.get(name.lower(), name), self.nodes)]
 
     @cached_property
     def servers(self) -> dict[str, list[str]]:
@@ -138,9 +232,9 @@ class Fabric:
         """With the other members of the PortChannels that these take below their min_links."""
         found = set(down_links)
         for node in (node for node in self.switches if node.min_links):
-            for name, members in node.interfaces.items():
-                if sum(port.link not in down_links for port in members) < node.min_links.get(name, 0):
-                    found.update(port.link for port in members)
+            for name, least in node.min_links.items():
+                links = {port.link for port in node.ports if port.member_of == name}
+                found |= links if len(links - down_links) < least else set()
         return frozenset(found)
 
     def with_delays(self, delays_ps: Mapping[int, int]) -> Fabric:
@@ -150,7 +244,7 @@ class Fabric:
         return replace(self, nodes=nodes, ports=ports)
 
     def links_between(self, first: str, second: str) -> list[int]:
-        near, far = (find_node(name, self.nodes) for name in (first, second))
+        near, far = (self.find(name).name for name in (first, second))
         links = [port.link for port in self.nodes[near].ports if self.peer(port).node == far]
         if not links:
             neighbours = dict.fromkeys(self.peer(port).node for port in self.nodes[near].ports)
@@ -162,13 +256,13 @@ def show_mac(mac: int) -> str:
     return mac.to_bytes(6, "big").hex(":")
 
 
-def find_node(name: str, known: dict[str, Node] | dict[str, None]) -> str:
+def find_node(name: str, known: Mapping[str, Node] | Names) -> str:
     if name.lower() not in known:
-        raise ValueError(f"{name!r} is not one of {show_nodes(known)}")
-    return name.lower()
+        raise ValueError(f"{name!r} is not one of {show_nodes(n for n in known if not isinstance(known[n], str))}")
+    return own if isinstance(own := known[name.lower()], str) else name.lower()
 
 
-def select(patterns: Iterable[str], known: dict[str, None], groups: Mapping[str, list[str]] | None = None) -> list[str]:
+def select(patterns: Iterable[str], known: Names, groups: Mapping[str, list[str]] | None = None) -> list[str]:
     """Expand `host3`, `host5-12`, `host5-host12`, `spine*` and `all`, in the order written.
 
     `groups` are the servers, which stand for their hosts.
@@ -186,7 +280,7 @@ def select(patterns: Iterable[str], known: dict[str, None], groups: Mapping[str,
     return list(chosen)
 
 
-def _expanded(pattern: str, known: dict[str, None]) -> list[str]:
+def _expanded(pattern: str, known: Names) -> list[str]:
     text = pattern.lower().replace(" ", "")
     span = re.fullmatch(r"([a-z0-9_-]{0,62}[a-z_-])([0-9]{1,9})(?:-|\.\.|\N{EN DASH})(?:\1)?([0-9]{1,9})", text)
     if span and text not in known:
@@ -197,9 +291,10 @@ def _expanded(pattern: str, known: dict[str, None]) -> list[str]:
         return [find_node(f"{span[1]}{number:0{len(span[2])}}", known) for number in range(first, last + 1)]
     if text != "all" and not text.endswith("*"):
         return [find_node(text, known)]
-    if not (names := [name for name in known if text == "all" or name.startswith(text[:-1])]):
+    matching = [name for name in known if text == "all" or name.startswith(text[:-1])]
+    if not (names := [name for name in matching if not known[name]] or [known[name] or "" for name in matching]):
         raise ValueError(f"{pattern!r} matches nothing; {suggest(text, known)}")
-    return names
+    return list(dict.fromkeys(names))
 
 
 def show_nodes(names: Iterable[str]) -> str:

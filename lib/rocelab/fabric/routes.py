@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Set
+from collections.abc import Set
 from itertools import pairwise
 
 from rocelab.bulk import in_bulk
-from rocelab.engine.settings import TO_CPU, Route
-from rocelab.fabric.model import Fabric, Node, Port
+from rocelab.engine.settings import Route
+from rocelab.fabric.model import Fabric, Member, Node
+from rocelab.fabric.segments import Segments
+from rocelab.fabric.tables import Routes, Tables, first_of_each, weighted
 
-Routes = dict[str, list[Route]]
-"""By switch, sorted."""
 _Neighbours = dict[str, dict[str, list[int]]]
 """For each switch, its BGP neighbours, each with the neighbour's own ports that lead back."""
 
@@ -29,49 +28,30 @@ def compute_routes(fabric: Fabric, down_links: Set[int] = frozenset()) -> Routes
     if fabric.needs_frr:
         raise NeedsFrr(fabric.needs_frr)
     down_links = fabric.unusable(down_links)
-    routes: Routes = {}
-    neighbours: _Neighbours = {}
-    for switch in fabric.switches:
-        routes[switch.name] = []
-        neighbours[switch.name] = {}
-        for members in switch.interfaces.values():
-            live = [port for port in members if port.link not in down_links]
-            routes[switch.name] += connected_routes(fabric, live)
-            for port, peer in zip(live, map(fabric.peer, live), strict=True):
-                if fabric.nodes[peer.node].role != "host" and port.has_session and peer.has_session:
-                    neighbours[switch.name].setdefault(peer.node, []).append(peer.index)
+    segments = Segments(fabric)
+    tables = {switch.name: Tables(segments, switch, down_links) for switch in fabric.switches}
+    routes = {name: list(own.connected()) for name, own in tables.items()}
+    neighbours: _Neighbours = {name: {} for name in tables}
+    speaking = {(each.node, each.interface) for each in fabric.sessions if each.can_come_up and each.carries_ipv4}
+    for name, own in tables.items():
+        for interface in own.interfaces.values():
+            for member in own.live(interface) if not fabric.is_imported or (name, interface.name) in speaking else ():
+                if (peer := fabric.peer(own.switch.ports[member.port_index])).node in tables:
+                    neighbours[name].setdefault(peer.node, []).append(peer.index)
     shared_asns = _shared_asns(fabric)
     for origin in fabric.switches:
-        prefixes = [(int(network.network_address), network.prefixlen) for network in origin.announced]
+        prefixes = origin.announced
         for name, indexes in _next_hops(fabric, neighbours, origin, shared_asns).items():
-            ports = fabric.nodes[name].ports
-            hops = weighted(fabric, (ports[index] for index in indexes)) if fabric.is_imported else tuple(indexes)
-            routes[name] += [Route(network, length, hops) for network, length in prefixes]
-    return {name: sorted(table) for name, table in routes.items()}
+            hops = _by_channel(fabric.nodes[name], indexes) if fabric.is_imported else tuple(indexes)
+            routes[name] += [Route(prefix.value, prefix.length, hops, prefix.version) for prefix in prefixes]
+    return {name: first_of_each(table, {fabric.version}) for name, table in routes.items()}
 
 
-def connected_routes(fabric: Fabric, live: list[Port]) -> list[Route]:
-    """Of one interface. A VLAN leads to each neighbour by the port that it is on."""
-    if not live:
-        return []
-    if not live[0].in_vlan:
-        return [Route(live[0].subnet, live[0].prefix_length, tuple(port.index for port in live))]
-    routes = [Route(address, 32, tuple(indexes)) for address, indexes in _by_neighbour(fabric, live).items()]
-    return [Route(live[0].subnet, live[0].prefix_length, ()), *routes]
-
-
-def _by_neighbour(fabric: Fabric, ports: Iterable[Port]) -> dict[int, list[int]]:
-    groups: dict[int, list[int]] = {}
-    for port in ports:
-        groups.setdefault(int(fabric.peer(port).address), []).append(port.index)
-    return groups
-
-
-def weighted(fabric: Fabric, ports: Iterable[Port]) -> tuple[int, ...]:
-    """Port indexes, repeated so that each next hop gets an equal share, however many members its PortChannel has."""
-    groups = _by_neighbour(fabric, ports).values()
-    slots = math.lcm(*map(len, groups))
-    return tuple(sorted(index for group in groups for index in group * (slots // len(group))))
+def _by_channel(switch: Node, indexes: list[int]) -> tuple[int, ...]:
+    groups: dict[str, list[Member]] = {}
+    for index in indexes:
+        groups.setdefault(switch.ports[index].interface, []).append(Member(index))
+    return weighted(list(groups.values()))[0]
 
 
 def _shared_asns(fabric: Fabric) -> set[int]:
@@ -114,8 +94,3 @@ def _next_hops(fabric: Fabric, neighbours: _Neighbours, origin: Node, shared_asn
                 offer[1].update(paths)
     del next_hops[origin.name]
     return next_hops
-
-
-def own_addresses(switch: Node) -> list[Route]:
-    addresses = [port.address for port in switch.ports] + ([switch.loopback] if switch.loopback else [])
-    return [Route(int(address), 32, (TO_CPU,)) for address in dict.fromkeys(addresses)]

@@ -181,6 +181,17 @@ class ClabFile:
                     strangers.setdefault(name, (piece.source, piece.text))
         return replace(found.finish(), foreign=strangers, wirings=[])
 
+    def foreign(self) -> dict[str, tuple[str, str]]:
+        """As in `files`, for a lab that takes its SONiC configs from elsewhere."""
+        named = ((name, path) for name, paths in self.named_paths().items() for path in paths)
+        pieces = (
+            (name, piece)
+            for name, path in named
+            if self.os_of(name) or (path.suffix.lower() != ".json" and os.path.isfile(path))  # noqa: PTH113
+            for piece in self.read(name, path)
+        )
+        return {name: (piece.source, piece.text) for name, piece in pieces if piece.kind == "foreign"}
+
     def read(self, name: str, path: Path) -> list[Piece]:
         """Only a SONiC config must be readable. Of another OS's, the node's kind tells enough."""
         root = self.path.parent

@@ -4,26 +4,33 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from ipaddress import IPv4Network
-from itertools import count
+from pathlib import Path
 
-from rocelab import units
 from rocelab.errors import InputError
-from rocelab.fabric.builder import DEFAULT_DELAY_PS, DEFAULT_SPEED_MBPS, TOP_ASN, refine
+from rocelab.fabric.addresses import Prefix
+from rocelab.fabric.builder import DEFAULT_SPEED_MBPS
 from rocelab.fabric.generate import override_links
-from rocelab.fabric.model import Fabric, Node, Port
-from rocelab.importing.addressing import Addressed, Addressing
-from rocelab.importing.containerlab import ClabFile
-from rocelab.importing.files import SwitchFiles, read_fabric_files, read_switch_files
-from rocelab.importing.wiring import End, Wiring, from_neighbours
-from rocelab.sonic.documents import metres, natural, told_cables, with_ports
-from rocelab.sonic.read_routing import Routing, is_interface_name
+from rocelab.fabric.model import Fabric, select
+from rocelab.fabric.segments import Segments
+from rocelab.fabric.sessions import PASSWORDS_DIFFER, Matcher
+from rocelab.importing.cable_list import cable_list_text, is_containerlab, read_cables
+from rocelab.importing.cabling import Cabler, settle_hosts
+from rocelab.importing.containerlab import ClabFile, port_of
+from rocelab.importing.files import FabricFiles, SwitchFiles, read_fabric_files
+from rocelab.importing.supplying import Supplier
+from rocelab.importing.switch import Switch
+from rocelab.importing.wiring import End, Finder, Listed, UnknownWiring, Wiring
+from rocelab.nos.frr.lines import instance_command
+from rocelab.sonic.documents import entries, merged, metres, natural, told_cables, with_ports
 from rocelab.spec.fields import Problems
 from rocelab.spec.sources import paths_from
 from rocelab.spec.topology import MAX_HOSTS, MAX_LINKS, Sonic
-from rocelab.spec.tree import Table
+from rocelab.spec.tree import Table, place_of
+
+_CARRY_NO_TRAFFIC = ("BFD", "PIM", "VRRP", "PBR", "weighted ECMP")
 
 
 @dataclass(frozen=True)
@@ -37,233 +44,202 @@ class Imported:
 
 
 def import_fabric(topology: Sonic, tree: Table) -> tuple[Fabric, Imported]:
-    clab = ClabFile(paths_from(tree["wiring"])[0]) if topology.wiring else None
-    if topology.files or clab is None:
-        files, skipped = read_fabric_files(paths_from(tree["files"]))
-    else:
-        skipped = []
-        files = {name: read_switch_files(paths, name) for name, paths in clab.config_files().items()}
-    routings, filled_in, problems = {}, {}, Problems()
-    for name, switch in files.items():
-        data, filled_in[name] = with_ports(switch.data, topology.speed_mbps or DEFAULT_SPEED_MBPS)
-        files[name] = replace(switch, data=data)
-        with problems:
-            routings[name] = Routing(data, switch.source)
-    problems.check()
-
-    wiring = clab.wiring(routings) if clab else from_neighbours(routings)
-    unmodelled: dict[str, dict[str, None]] = {}
-    for name in skipped:
-        wiring.assume(name, "is no switch's whole config, and is left out")
-    for name, routing in routings.items():
-        for what in (*filled_in[name], *routing.database.assumed):
-            wiring.assume(name, what)
-        for what in routing.unmodelled:
-            unmodelled.setdefault(what, {})[name] = None
-    _settle_hosts(wiring, routings, topology.hosts_per_neighbour)
-    if not 1 <= len(wiring.cables) <= MAX_LINKS + MAX_HOSTS:
-        cause = "has too many links" if wiring.cables else "has no link: no port is up and leads anywhere"
-        raise InputError(f"{tree.place}: topology: {cause}; check PORT admin_status, DEVICE_NEIGHBOR and INTERFACE")
-    fabric = _Builder(topology, routings, wiring).build()
-    before = list(fabric.ports)
-    override_links(fabric, topology, tree)
-    fabric.told_links -= {port.link for port in fabric.ports if port is not before[port.number]}
-    for name in (name for name in files if name in fabric.nodes):
-        told = told_cables(files[name].data)
-        for port in (port for port in fabric.nodes[name].ports if port.link in fabric.told_links):
-            is_told = metres(told.get(port.name))
-            wiring.assume(
-                name, "cables are as long as CABLE_LENGTH says" if is_told else "cables of no stated length are 5m"
-            )
-    for name in (name for name in files if name in fabric.nodes and files[name].frr_conf is not None):
-        _take_routing(fabric, name, files[name])
-        for section in re.findall(r"^(bfd|vrf|pbr-map|segment-routing)\b", str(files[name].frr_conf), re.MULTILINE):
-            unmodelled.setdefault(f"frr.conf's {section}", {})[name] = None
-    for name, what in clab.ignored if clab else ():
-        unmodelled.setdefault(what, {})[name] = None
-    return fabric, Imported(files, wiring.supplied, wiring.assumed, unmodelled)
+    path = paths_from(tree["wiring"])[0] if topology.wiring else None
+    if path and not topology.files and not is_containerlab(path):
+        raise InputError(f"{tree['wiring'].place}: topology: a cable list names no configs; add files, their folder")
+    found = read_fabric_files(paths_from(tree["files"])) if topology.files or not path else ClabFile(path).files()
+    # A wiring file that lies among the configs is taken only where they need one.
+    nearby = [each for each in found.wirings if is_containerlab(each)] or found.wirings
+    attempts = [path] if path or len(nearby) != 1 else [nearby[0]] if found.foreign else [None, nearby[0]]
+    for attempt in attempts:
+        try:
+            return _Importer(topology, tree, found, attempt).fabric()
+        except UnknownWiring as error:
+            unknown = error
+    raise InputError(f"{tree.place}: the wiring cannot be known: {unknown}; {_write_draft(unknown)}")
 
 
-def _take_routing(fabric: Fabric, name: str, files: SwitchFiles) -> None:
-    if re.search(r"^\s*neighbor\s+\S+\s+interface\b", str(files.frr_conf), re.MULTILINE):
-        raise InputError(
-            f"{files.source}: its frr.conf has unnumbered BGP, which needs IPv6 and is not modelled; "
-            "leave that file out, and numbered sessions are supplied"
-        )
-    if other := re.search(r"^\s*router\s+(?!bgp\b)(\w+)", str(files.frr_conf), re.MULTILINE):
-        raise InputError(f"{files.source}: its frr.conf has router {other[1]}; only BGP and static routes are modelled")
-    fabric.nodes[name].frr_conf = files.frr_conf
-    fabric.needs_frr = fabric.needs_frr or f"{name} has its own frr.conf"
+def _write_draft(unknown: UnknownWiring) -> str:
+    """Into the working folder, and never over a file that the user may have begun to fill in."""
+    text = cable_list_text(unknown.rows)
+    for path in (Path(f"cables{number or ''}.csv") for number in range(100)):
+        with suppress(OSError):
+            if not path.exists():
+                path.write_text(text, encoding="utf-8", newline="")
+            if path.read_bytes() == text.encode():
+                return f"fill in the far ends in {path}, and name it as topology.wiring (--set topology.wiring={path})"
+    return "name a containerlab file or a cable list as topology.wiring"
 
 
-def _settle_hosts(wiring: Wiring, routings: Mapping[str, Routing], hosts_per_neighbour: int) -> None:
-    """A host has one NIC. Supplied switches get hosts, so that traffic can cross the links to them."""
-    kept: dict[object, tuple[End, End]] = {}
-    for position, cable in enumerate(wiring.cables):
-        near, far = cable if cable[0].node in wiring.switches else cable[::-1]
-        channel = routings[near.node].channels.get(near.port) if near.port else None
-        if any(end.port in routings[end.node].shut for end in cable if end.port):
-            wiring.assume(near.node, "the members of a PortChannel that is down are left out")
-        elif channel and far.node not in wiring.switches:
-            if kept.setdefault((near.node, channel), (near, far)) != (near, far):
-                wiring.assume(near.node, "a PortChannel to a host uses its first member only")
-        else:
-            kept[position] = (near, far)
-    links = Counter(far.node for _, far in kept.values() if far.node not in wiring.switches)
-    taken = {end.node for cable in kept.values() for end in cable}
-    wiring.cables = []
-
-    def fresh(stem: str) -> End:
-        name = next(name for number in count(1) if (name := f"{stem}{number}") not in taken)
-        taken.add(name)
-        return End(name)
-
-    for near, far in kept.values():
-        if links[far.node] > 1:
-            wiring.assume(far.node, "has several links, and is one host for each: NAME-nic1, NAME-nic2")
-        wiring.cables.append((near, fresh(f"{far.node}-nic") if links[far.node] > 1 else far))
-    for name in wiring.supplied:
-        wiring.assume(name, f"has no file, so it is supplied, with its neighbour's QoS and {hosts_per_neighbour} hosts")
-        wiring.cables += [(End(name), fresh(f"{name}-host")) for _ in range(hosts_per_neighbour)]
-
-
-class _Builder:
-    def __init__(self, topology: Sonic, routings: Mapping[str, Routing], wiring: Wiring) -> None:
+class _Importer:
+    def __init__(self, topology: Sonic, tree: Table, found: FabricFiles, path: Path | None) -> None:
         self.topology = topology
-        self.routings = routings
-        self.wiring = wiring
-        self.addressing = Addressing(routings, wiring)
-        self.cables = self.addressing.cables()
-        self.told = {name: told_cables(routing.database.data) for name, routing in routings.items()}
-        self.fabric = Fabric({}, [], is_imported=True)
-        self.speeds_mbps: dict[str, int] = {}  # of each node's first link
+        self.tree = tree
+        self.found = found
+        self.path = path
+        self.clab = ClabFile(path) if path and is_containerlab(path) else None
+        self.foreign = found.foreign | (self.clab.foreign() if self.clab and topology.files else {})
+        self.files = dict(found.switches)
+        self.aliases = {
+            alias: name for name, own in self.files.items() for alias in own.names if alias not in self.files
+        }
+        self.unmodelled: dict[str, dict[str, None]] = {}
+        self.assumed: dict[str, list[str]] = {}
+        for name, own in self.files.items():
+            data, self.assumed[name] = with_ports(own.data, topology.speed_mbps or DEFAULT_SPEED_MBPS)
+            self.files[name] = replace(own, data=data)
+        self.host_ports = list(self.asked_hosts())
+        self.switches: dict[str, Switch] = {}
+        problems = Problems()
+        for name, own in self.files.items():
+            with problems:
+                self.switches[name] = Switch(own)
+        problems.check()
 
-    def build(self) -> Fabric:
-        fabric, wiring = self.fabric, self.wiring
-        self.add_nodes()
-        told_links = []
-        for link, cable in enumerate(self.cables):
-            told_links += [link] if self.connect(*cable) else []
-        fabric.told_links = frozenset(told_links)
-        announcers: dict[IPv4Network, str] = {}
-        for switch in fabric.switches:
-            self.announce(switch)
-            for network in switch.announced:
-                if (other := announcers.setdefault(network, switch.name)) != switch.name:
-                    fabric.needs_frr = f"{other} and {switch.name} both announce {network}"
-                    wiring.assume(switch.name, f"its {network} is not bridged to {other}'s; MC-LAG is not modelled")
-        return fabric
+    def asked_hosts(self) -> Iterator[End]:
+        """The ports that `topology.host_ports` names, which it also brings up."""
+        names = dict.fromkeys(self.files) | self.aliases
+        for pattern, texts in self.topology.host_ports.items():
+            try:
+                for name in select(pattern.split(","), names):
+                    data = self.files[name].data
+                    ports = [port for text in texts for port in _ports(data, text, name)]
+                    up = {"PORT": {port: {"admin_status": "up"} for port in ports}}
+                    self.files[name] = replace(self.files[name], data=merged(data, up))
+                    yield from (End(name, port) for port in ports)
+            except ValueError as error:
+                raise InputError(
+                    f"{place_of(self.tree, ('host_ports', pattern))}: topology.host_ports.{pattern}: {error}"
+                ) from None
 
-    def add_nodes(self) -> None:
-        nodes, wiring = self.fabric.nodes, self.wiring
-        asns = {name: routing.asn for name, routing in self.routings.items() if routing.asn}
-        for near, far in (ends for cable in self.cables for ends in (cable, cable[::-1])):
-            peer = self.routings[near.end.node].peers.get(far.address.ip) if near.end.port else None
-            if peer and peer.asn:
-                asns.setdefault(far.end.node, peer.asn)
-        free_asns = (asn for asn in count(TOP_ASN + 1) if asn not in asns.values())
-        edges = {near.end.node for near, far in self.cables if far.end.node not in wiring.switches}
-        for name in wiring.switches:
-            routing = self.routings.get(name)
-            written = routing.addresses.get("Loopback0") if routing else None
-            nodes[name] = Node(
-                name,
-                "leaf" if name in edges and name not in wiring.supplied else "spine",
-                asns.get(name) or next(free_asns),
-                written.ip if written else self.addressing.new_subnet()[0],
-                allows_own_as=bool(routing and routing.allows_own_as),
-                is_supplied=name in wiring.supplied,
-            )
-            if routing is None and name not in wiring.supplied:
-                wiring.assume(name, "has no file, so its addresses, BGP and QoS are generated")
-        asns_supplied = Counter(nodes[name].asn for name in wiring.supplied)
-        for name in (name for name in wiring.supplied if asns_supplied[nodes[name].asn] > 1):
+    def wiring(self) -> Wiring:
+        clab, path = self.clab, self.path
+        listed = Listed()
+        if clab and path:
+            listed = Listed(path.name, clab.cables(), {name: clab.is_switch(name) for name in clab.nodes})
+        elif path:
+            listed = Listed(path.name, read_cables(path))
+        return Finder(self.switches, self.foreign, listed).wire(self.host_ports)
+
+    def fabric(self) -> tuple[Fabric, Imported]:
+        topology, switches, wiring = self.topology, self.switches, self.wiring()
+        written = settle_hosts(wiring, switches, topology.hosts_per_neighbour)
+        if not 1 <= len(wiring.cables) <= MAX_LINKS + MAX_HOSTS:
+            cause = "has too many links" if wiring.cables else "has no link: no port is up and leads anywhere"
+            raise InputError(f"{self.tree.place}: topology: {cause}; check PORT admin_status and DEVICE_NEIGHBOR")
+        fabric = Cabler(topology, switches, wiring).build()
+        fabric.aliases = {alias: name for alias, name in self.aliases.items() if alias not in fabric.nodes}
+        before = list(fabric.ports)
+        override_links(fabric, topology, self.tree)
+        fabric.told_links -= {port.link for port in fabric.ports if port is not before[port.number]}
+        copies = self.stand_ins(fabric, wiring)
+
+        def written_addresses(host: str) -> list[Prefix]:
+            end = written.get(host)
+            own = self.clab.host_addresses(end.node) if self.clab and end and end.node in self.clab.nodes else {}
+            names = [name for name in own if end and name.partition(".")[0] == end.label]
+            names += ["lo"] if end and end.node == host else []
+            return [Prefix.of(text) for name in names for text in own.get(name, ())]
+
+        version = None if topology.ip is None else int(topology.ip[-1])
+        supplier = Supplier(fabric, switches, wiring, written_addresses, version)
+        supplier.supply(topology.announce_hosts)
+        fabric.sessions = tuple(Matcher(Segments(fabric)).sessions())
+        for session in (each for each in fabric.sessions if each.mistake == PASSWORDS_DIFFER):
+            node = fabric.nodes[session.node]  # the lab's FRR is given no passwords
+            instance = instance_command(node.router.asns[session.vrf] if node.router else 0, session.vrf)
+            node.frr_supplied += f"{instance}\n neighbor {session.peer} shutdown\n"
+        fabric.needs_frr = next(_beyond_computing(fabric, switches), None)
+        self.take_notes(fabric, wiring)
+        return fabric, Imported(self.files, copies, wiring.assumed, self.unmodelled)
+
+    def stand_ins(self, fabric: Fabric, wiring: Wiring) -> dict[str, str]:
+        """By stand-in, the switch whose QoS it takes."""
+        copies = {name: donor for name, donor in wiring.supplied.items() if donor in self.files}
+        for node in (node for node in fabric.switches if node.name not in self.files):
+            if node.name in self.foreign:
+                path, node.foreign_os = self.foreign[node.name]
+                node.is_supplied = True
+                donors = [*(fabric.peer(port).node for port in node.ports), *self.files]
+                if donor := next((each for each in donors if each in self.files), None):
+                    copies[node.name] = donor
+                qos = f"{copies[node.name]}'s QoS" if node.name in copies else "generated QoS"
+                what = f"its {node.foreign_os} config ({Path(path).name}); a stand-in with {qos} takes its place"
+                self.unmodelled.setdefault(what, {})[node.name] = None
+            elif node.name not in copies:
+                system = self.clab.os_of(node.name) if self.clab and node.name in self.clab.nodes else None
+                what = f"is {system} and has no file that is read" if system else "has no file"
+                wiring.assume(node.name, f"{what}, so its addresses, BGP and QoS are generated")
+        return copies
+
+    def take_notes(self, fabric: Fabric, wiring: Wiring) -> None:
+        used = self.path.resolve() if self.path else None
+        for name, why in self.found.unused.items():
+            is_stand_in = any(path.endswith(name) and node in fabric.nodes for node, (path, _) in self.foreign.items())
+            if is_stand_in:
+                continue
+            if used is None or used.parts[-len(Path(name).parts) :] != Path(name).parts:
+                wiring.assume(name, f"is not used: it {why}")
+        if self.path and not self.topology.wiring:
+            wiring.assume(self.path.name, "is taken as the wiring, since the configs do not tell it")
+        if self.clab and self.clab.count_links_out():
+            wiring.assume(self.clab.path.name, "links that lead out of the lab are left out")
+        for name in (name for name in (self.clab.nodes if self.clab else ()) if name not in fabric.names()):
+            if f"{name}-nic1" not in fabric.nodes:
+                wiring.assume(name, "left out, having no link")
+        for name, switch in self.switches.items():
+            for what in (*self.assumed[name], *switch.interfaces.database.assumed, *switch.routing.assumed):
+                wiring.assume(name, what)
+            features = dict.fromkeys([*switch.interfaces.left_out, *switch.router.left_out])
+            features |= {"SRv6": None} if "SRv6" in switch.routing.unmodelled else {}
+            for what in (*features, *switch.routing.unmodelled, *switch.interfaces.unmodelled):
+                self.unmodelled.setdefault(what, {})[name] = None
+            for what in (each for each in features if each not in _CARRY_NO_TRAFFIC):
+                fabric.left_out[what] = (*fabric.left_out.get(what, ()), name)
+            told = told_cables(switch.files.data)
+            for port in (port for port in fabric.nodes[name].ports if port.link in fabric.told_links):
+                is_told = metres(told.get(port.name))
+                wiring.assume(
+                    name, "cables are as long as CABLE_LENGTH says" if is_told else "cables of no stated length are 5m"
+                )
+        known = {session.key for session in fabric.sessions}
+        for name, switch in self.switches.items():
+            if any((name, peer.vrf, peer.name) not in known for peer in switch.router.peers if not peer.listen_range):
+                wiring.assume(name, "BGP peers that are not in the lab stay down, so their routes are missing")
+        asns = Counter(fabric.nodes[name].asn for name in wiring.supplied)
+        for name in (name for name in wiring.supplied if asns[fabric.nodes[name].asn] > 1):
             wiring.assume(name, "share an AS, so the hosts behind one cannot reach those behind another")
-        hosts = [far.end.node for _, far in self.cables if far.end.node not in wiring.switches]
-        nodes |= {name: Node(name, "host") for name in sorted(hosts, key=natural)}
 
-    def connect(self, near: Addressed, far: Addressed) -> bool:
-        """Returns whether the cable's length is CABLE_LENGTH's."""
-        fabric, topology = self.fabric, self.topology
-        to_host = far.end.node not in self.wiring.switches
-        levels = (topology, topology.host_links if to_host else topology.fabric_links)
-        written = [(side.end, side.end.port) for side in (near, far) if side.end.port]
-        speeds = [
-            self.routings[end.node].database.table("PORT")[port].number("speed", None, 1, 1_600_000)
-            for end, port in written
-        ]
-        if len(set(speeds)) > 1:
-            raise InputError(
-                f"{self.routings[near.end.node].database.source}: PORT|{near.end.port} speed: is {speeds[0]}, but "
-                f"{far.end.node} {far.end.port} at the other end has {speeds[1]}; make them agree"
+
+def _ports(data: dict[str, object], text: str, name: str) -> list[str]:
+    """One port, or those from one to another, as Ethernet0-12."""
+    ports = sorted(entries(data, "PORT"), key=natural)
+    span = re.fullmatch("([A-Za-z]+)([0-9]{1,4})-(?:\\1)?([0-9]{1,4})", text)
+    ends = [f"{span[1]}{span[2]}", f"{span[1]}{span[3]}"] if span else [text, text]
+    first, last = (port_of(data, each) for each in ends)
+    if first is None or last is None or ports.index(first) > ports.index(last):
+        raise ValueError(f"{name} has no port {text}; its ports are {ports[0]} to {ports[-1]}")
+    return ports[ports.index(first) : ports.index(last) + 1]
+
+
+def _beyond_computing(fabric: Fabric, switches: Mapping[str, Switch]) -> Iterator[str]:
+    """Why only FRR can tell the routes. Numbered IPv4 eBGP with no policy is the routing of a generated fabric."""
+    announcers: dict[Prefix, str] = {}
+    for node in fabric.nodes.values():
+        if node.frr_conf is not None and not switches[node.name].routing.is_plain:
+            is_file = switches[node.name].routing.origin == "file"
+            yield (
+                f"{node.name} has its own FRR config" if is_file else f"{node.name}'s tables have more than plain eBGP"
             )
-        told_m = max((metres(self.told[end.node].get(port)) or 0 for end, port in written), default=0)
-        is_stated = any(level.cable_ps is not None or level.delay_ps is not None for level in levels)
-        for own, other in ((near, far), (far, near)):
-            if own.end.port and not is_interface_name(own.end.port):
-                source = self.routings[own.end.node].database.source
-                raise InputError(f"{source}: PORT|{own.end.port[:40]}: cannot name a port; use a name like Ethernet0")
-            port = Port(
-                len(fabric.ports),
-                own.end.node,
-                len(fabric.nodes[own.end.node].ports),
-                own.address.ip,
-                self.speeds_mbps.get(near.end.node, DEFAULT_SPEED_MBPS),
-                units.parse_cable_ps(f"{min(told_m, 2_000_000)}m") or DEFAULT_DELAY_PS,
-                own.end.port or self.name_port(own.end),
-                own.interface,
-                own.address.network.prefixlen,
-                to_host or self.has_session(own, other),
-            )
-            for level in levels:
-                port = refine(port, level)
-            fabric.ports.append(replace(port, speed_mbps=speeds[0]) if speeds else port)
-            node = fabric.nodes[port.node]
-            node.ports.append(fabric.ports[-1])
-            if own.interface and own.end.port and not to_host:
-                node.min_links |= {k: v for k, v in self.routings[port.node].min_links.items() if k == own.interface}
-        if speeds and far.end.node in self.wiring.supplied:
-            self.speeds_mbps.setdefault(far.end.node, speeds[0])
-        return bool(written) and not is_stated
-
-    def name_port(self, end: End) -> str | None:
-        """A supplied switch's port has the name that its neighbour knows it by."""
-        node = self.fabric.nodes[end.node]
-        if not node.is_supplied:
-            return None
-        taken = {port.name for port in node.ports}
-        if end.label and is_interface_name(end.label) and end.label not in taken:
-            return end.label
-        return next(name for number in count(0, 4) if (name := f"Ethernet{number}") not in taken)
-
-    def has_session(self, own: Addressed, other: Addressed) -> bool:
-        name, far = own.end.node, self.fabric.nodes[other.end.node]
-        routing = self.routings.get(name)
-        peer = routing.peers.get(other.address.ip) if routing else None
-        cause = None
-        if own.address.network != other.address.network:
-            cause = f"{own.address} and {other.address} are not in one subnet"
-        elif routing is None or own.is_supplied:
-            pass
-        elif not routing.peers:
-            self.wiring.assume(name, "has no numbered BGP neighbours, so it speaks eBGP with each switch next to it")
-        elif peer is None:
-            cause = f"BGP_NEIGHBOR has no {other.address.ip}"
-        elif peer.local not in (None, *(str(address.ip) for address in routing.addresses.values())):
-            cause = f"its local_addr {peer.local} is on no interface"
-        elif not peer.is_up:
-            cause = "its admin_status is down"
-        elif peer.asn not in (None, far.asn):
-            cause = f"BGP_NEIGHBOR expects AS {peer.asn}, not {far.asn}"
-        if cause:
-            self.wiring.assume(name, f"by the BGP tables, the session with {far.name} is down: {cause}")
-        elif far.asn == self.fabric.nodes[name].asn:
-            self.fabric.needs_frr = f"{name} and {far.name} speak iBGP"
-        return cause is None
-
-    def announce(self, switch: Node) -> None:
-        """SONiC announces its VLANs' subnets. Hosts on routed ports would be out of reach without theirs."""
-        ports = [p for p in switch.ports if p.in_vlan or self.fabric.nodes[self.fabric.peer(p).node].role == "host"]
-        switch.networks = tuple(dict.fromkeys(IPv4Network((port.subnet, port.prefix_length)) for port in ports))
-        if switch.name in self.routings and len(self.wiring.switches) > 1 and not all(port.in_vlan for port in ports):
-            self.wiring.assume(switch.name, "without an frr.conf, the subnets of hosts on routed ports are announced")
+        if node.role == "host" and (node.router or node.address.version == 6):
+            yield f"{node.name} speaks BGP" if node.router else f"{node.name} has an IPv6 address"
+        if any(each.vni or each.vrf for each in node.interfaces):
+            yield f"{node.name} has VRFs or VXLAN"
+        for network in node.announced:
+            if (other := announcers.setdefault(network, node.name)) != node.name:
+                yield f"{other} and {node.name} both announce {network}"
+    for session in (each for each in fabric.sessions if each.can_come_up and each.carries_ipv4):
+        near, far = fabric.nodes[session.node], fabric.nodes[session.far_node]
+        is_on_a_port = any(port.interface == session.interface for port in near.ports)
+        if near.asn == far.asn or session.mistake or session.version == 6 or not is_on_a_port:
+            yield f"the session of {near.name} with {far.name} is no plain numbered eBGP"

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import count
 
 from rocelab import units
 from rocelab.errors import InputError
 from rocelab.fabric.model import Fabric, Node, Port
 from rocelab.importing.files import SwitchFiles
+from rocelab.importing.switch import Switch
 from rocelab.rendering.config_db import identity_tables, port_entry
 from rocelab.sonic import documents
 from rocelab.sonic.buffer_manager import is_dynamic
 from rocelab.sonic.documents import Document, entries, metadata, metres, natural, port_entries, told_cables
-from rocelab.sonic.read_routing import ROUTING_TABLES, Routing
+from rocelab.sonic.read_routing import ROUTING_TABLES
 
 _BY_PORT = (*documents.PORT_TABLES, *documents.PORT_TABLES_NOT_MODELLED)
 _NOT_COPIED = (*ROUTING_TABLES, *_BY_PORT, "PORT", "DEVICE_METADATA", "CABLE_LENGTH", "VERSIONS")
@@ -23,7 +25,7 @@ _PORT_FIELDS = ("mtu", "pfc_asym")
 class Donor:
     def __init__(self, files: SwitchFiles, speed_mbps: int) -> None:
         self.data, _ = documents.with_ports(files.data, speed_mbps)
-        self.routing = Routing(self.data, files.source)
+        own = Switch(replace(files, data=self.data))
         self.ports = entries(self.data, "PORT")
         if not self.ports:
             raise InputError(f"{files.source}: names no port, so it has no QoS to take; add the switch's other files")
@@ -37,7 +39,7 @@ class Donor:
         self.lossless = {
             port for port, _, fields in port_entries(self.data, "PORT_QOS_MAP") if fields.get("pfc_enable")
         }
-        self.uplinks = {name for name in self.in_use if self.routing.peers_on(name)}
+        self.uplinks = {name for name in self.in_use if own.peers_on(name)}
 
     def likeness(self, name: str, port: Port, to_host: bool) -> tuple[int, ...]:
         """Higher for a better match: a port that is up, of the same role and speed, for a cable no shorter."""
@@ -72,6 +74,8 @@ class Donor:
         for name in chosen[: len(spare)]:
             spare.remove(next((other for other in spare if self.told.get(other) == self.told.get(name)), spare[0]))
 
+        if switch.hwsku:
+            raise InputError(f"{switch.name}: has a hwsku, and qos_from would bring another switch's ports; keep one")
         data: Document = identity_tables(fabric, switch, asic, 9100)
         data["DEVICE_METADATA"]["localhost"] |= {
             "buffer_model": "dynamic" if is_dynamic(self.data) else "traditional",

@@ -18,6 +18,8 @@ from rocelab.progress import Watcher, unwatched
 from rocelab.runtime import containerlab, packages, requirements, sandbox
 
 if TYPE_CHECKING:
+    from rocelab.fabric.model import Fabric
+    from rocelab.fabric.tables import LinkState
     from rocelab.lab.experiment import Options
     from rocelab.lab.plan import Plan
 
@@ -64,13 +66,11 @@ class Client:
 
     def execute(self, node: str, command: Sequence[str], **options: Any) -> subprocess.CompletedProcess[Any]:
         """Run a command in a node. `options` are those of subprocess.run."""
-        lab, kinds = self.ask("enter", node)
+        lab, name, kinds = self.ask("enter", node)
         if not kinds:
             redirected = options.keys() & {"stdin", "stdout", "input", "capture_output"}
             terminal = os.isatty(0) and os.isatty(1) and not redirected
-            return subprocess.run(
-                containerlab.exec_command(lab, node.lower(), command, terminal), check=False, **options
-            )
+            return subprocess.run(containerlab.exec_command(lab, name, command, terminal), check=False, **options)
         fds = {kind: recv_handle(self.connection) for kind in kinds}
         try:
             flags = [
@@ -106,7 +106,7 @@ def check_can_run(plan: Plan) -> None:
             f"a live lab has at most {requirements.MAX_SWITCHES} switches and {requirements.MAX_LINKS} links; "
             "run this one with --sim, which gives the same result"
         )
-    if obstacle := requirements.obstacle():
+    if obstacle := too_many_routers(fabric) or requirements.obstacle():
         raise MachineError(f"live mode cannot run here: {obstacle}. --sim gives the same result without it")
 
 
@@ -127,7 +127,7 @@ def spawn(keep_fds: Sequence[int] = (), log: IO[bytes] | None = None) -> tuple[s
     return process, Client(ours)
 
 
-def bring_up(client: Client, plan: Plan, watcher: Watcher, container_fds: Sequence[int] = ()) -> None:
+def _insisting(watcher: Watcher) -> Watcher:
     """Half a lab is of no use, so a watcher that says stop raises KeyboardInterrupt."""
 
     def watch(progress: Any) -> bool:
@@ -135,7 +135,25 @@ def bring_up(client: Client, plan: Plan, watcher: Watcher, container_fds: Sequen
             raise KeyboardInterrupt
         return True
 
-    client.ask("up", plan, packages.UNPACKED, fds=container_fds, watcher=watch)
+    return watch
+
+
+def bring_up(client: Client, plan: Plan, watcher: Watcher, container_fds: Sequence[int] = ()) -> None:
+    client.ask("up", plan, packages.UNPACKED, fds=container_fds, watcher=_insisting(watcher))
+
+
+def learn_routes(fabric: Fabric, states: Sequence[frozenset[int]], watcher: Watcher) -> list[LinkState]:
+    """From FRR in namespaces that last as long as this call."""
+    process, client = spawn()
+    try:
+        return list(client.ask("learn", fabric, states, packages.UNPACKED, watcher=_insisting(watcher)))
+    finally:
+        end(process, client)
+
+
+def too_many_routers(fabric: Fabric) -> str | None:
+    count, most = sum(node.runs_frr for node in fabric.nodes.values()), requirements.MAX_ROUTERS
+    return f"{count:,} switches and hosts would run FRR, and the limit is {most}" if count > most else None
 
 
 def end(process: subprocess.Popen[bytes], client: Client) -> None:

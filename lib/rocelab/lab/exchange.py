@@ -43,7 +43,7 @@ def exchange(
             if frame[12:14] == b"\x88\x08":  # a pause waits for nothing
                 engine.inject(port ^ 1, frame)
             elif not engine.transmit(port, frame):
-                raise InputError(f"packet {position + 1} in order of time has a bad IPv4 header or checksum")
+                raise InputError(f"packet {position + 1} in order of time has a bad IP header or checksum")
         if outcome != "interrupted":
             outcome = advance(max(plan.time_limit_ps, engine.now_ps()), False, 1)
     return arrivals, run.measure(outcome, (), {})

@@ -14,6 +14,7 @@ from rocelab.analysis.measure import headline_us
 from rocelab.analysis.recorder import Recorder
 from rocelab.lab.advice import advice
 from rocelab.lab.faults import Fault, down_links_at
+from rocelab.lab.health import routing_notes
 from rocelab.lab.plan import Plan, Setup
 from rocelab.lab.run import Run
 from rocelab.progress import Watcher
@@ -102,6 +103,8 @@ def _run_setup(
         alone = _alone(plan, setup, memory, entry)
         # On the same paths: the faults that routing had absorbed by the time the entry began, and that outlast it.
         past = down_links_at(plan.faults, start_ps - setup.convergence_ps) & down_links_at(plan.faults, end_ps)
+        if plan.fabric.needs_frr and setup.down_links | past not in memory.from_frr:
+            past = frozenset()  # a state that the run never was in, so FRR has not been asked
         stage = f"{setup.name}: {entry.workload.name} alone, in sim"
         interrupted = alone.play(stage, watcher, (), setup.down_links | past) == "interrupted"
         if (time_us := headline_us(alone.engine, alone.loaded[0])) is not None:
@@ -124,6 +127,8 @@ def _report(run: Run, outcome: str, alone_us: dict[str, float]) -> dict[str, Any
         if fault.at_ps > run.faulted_until_ps
     ]
     measured = run.measure(outcome, plan.faults, alone_us)
+    if plan.fabric.is_imported and run.started_with is not None:
+        notes = [*routing_notes(plan.fabric, run.started_with, bool(measured["unreachable"])), *notes]
     head = {
         "config": setup.name,
         "summary": explain(measured),

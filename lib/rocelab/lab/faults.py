@@ -8,7 +8,7 @@ from itertools import groupby
 
 from rocelab import units
 from rocelab.errors import InputError
-from rocelab.fabric.model import Fabric, find_node, select, show_nodes
+from rocelab.fabric.model import Fabric, select, show_nodes
 from rocelab.spec.faults import FaultSpec
 from rocelab.spec.fields import Problems
 from rocelab.spec.tree import Table, place_of
@@ -116,7 +116,7 @@ def _placed(spec: FaultSpec, fabric: Fabric) -> list[Fault]:
         spans_ps = [(start_ps, start_ps + spec.down_ps) for start_ps in starts_ps if start_ps < NEVER_PS // 2]
     fault = Fault(kind, "", tuple(spans_ps), amount=spec.loss_per_trillion or spec.speed_mbps or 0)
     if kind.startswith("switch"):
-        chosen = select(names, dict.fromkeys(node.name for node in fabric.switches))
+        chosen = select(names, fabric.names(fabric.switches))
         return [replace(fault, where=n, links=frozenset(port.link for port in fabric.nodes[n].ports)) for n in chosen]
     if kind in ("slow_receiver", "pause_storm"):
         hosts = select(names, dict.fromkeys(node.name for node in fabric.hosts), fabric.server_nics)
@@ -136,12 +136,14 @@ def _placed(spec: FaultSpec, fabric: Fabric) -> list[Fault]:
 
 def _on_links(fault: Fault, first: str, second: str, fabric: Fabric) -> Fault:
     """Two nodes, or a node and one of its ports."""
-    node = fabric.nodes[find_node(first, fabric.nodes)]
+    node = fabric.find(first)
     for port in node.ports:
         if port.name.lower() == second.lower():
             return replace(fault, where=f"{node.name} {port.name}", links=frozenset([port.link]))
     if second.lower().startswith("ethernet"):
-        raise ValueError(f"{node.name} has no cable in {second}; its last is in {node.ports[-1].name}")
+        raise ValueError(
+            f"{node.name} has no cable in {second}" + "".join(f"; its last is in {p.name}" for p in node.ports[-1:])
+        )
     return replace(fault, where=f"{node.name} - {second.lower()}", links=frozenset(fabric.links_between(first, second)))
 
 

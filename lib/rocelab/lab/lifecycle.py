@@ -71,6 +71,8 @@ def up(plan: Plan, runtime: str, watcher: Watcher, pace_ps_per_s: int | None = N
     clients.check_can_run(plan)
     if runtime == "containerlab" and (obstacle := containerlab.obstacle()):
         raise MachineError(f"--runtime containerlab cannot run here: {obstacle}")
+    if runtime == "containerlab" and any(i.vrf or i.vni for node in plan.fabric.switches for i in node.interfaces):
+        raise InputError(f"{plan.name}: has VRFs or VXLAN, which run in plain namespaces only; leave out --runtime")
     entry = Entry(plan.name)
     action = "started"
     if entry.is_alive():

@@ -16,6 +16,7 @@ from rocelab.importing.fabric import Imported, import_fabric
 from rocelab.lab.faults import resolve_faults
 from rocelab.lab.plan import Expectation, Plan, Setup
 from rocelab.lab.setups import make_setup, switch_keys
+from rocelab.sonic.documents import entries
 from rocelab.spec.config import Config
 from rocelab.spec.fields import Problems, validate
 from rocelab.spec.lab import LabSpec
@@ -56,15 +57,24 @@ def make_fabric(tree: Table) -> tuple[Fabric, Imported]:
     return generate(topology, tree), Imported({}, {}, {}, {})
 
 
-def load_fabric(source: str | os.PathLike[str], settings: Iterable[str]) -> tuple[str, Fabric]:
-    """Of a lab, or of a topology's file or shipped name; with a name for it."""
+def load_fabric(
+    source: str | os.PathLike[str], settings: Iterable[str]
+) -> tuple[str, Fabric, Imported, frozenset[int]]:
+    """Of a lab, or of a topology's file or shipped name: a name for it, and last the links that its files have down."""
     topologies = shipped("topologies")
     is_shipped = not os.path.exists(source) and str(source).lower() in topologies  # noqa: PTH110
     path = topologies[str(source).lower()] if is_shipped else find_lab(source)
     tree = lab_tree(path)
     if "topology" not in tree:
         tree = table_at([("topology", tree)], tree.place)
-    return _name_of(path), make_fabric(resolve("topology", apply_settings(tree, settings)["topology"]))[0]
+    tree = apply_settings(tree, settings)
+    fabric, imported = make_fabric(resolve("topology", tree["topology"]))
+    name, config, written = _configs(tree)[0]
+    if config.config_db:
+        return _name_of(path), fabric, imported, make_setup(name, config, written, fabric, imported).down_links
+    ports = {name: entries(files.data, "PORT") for name, files in imported.files.items()}
+    shut = (p.link for p in fabric.ports if p.node in ports and ports[p.node][p.name].get("admin_status") != "up")
+    return _name_of(path), fabric, imported, frozenset(shut)
 
 
 @in_bulk()
@@ -121,7 +131,7 @@ def load(lab: str | os.PathLike[str], settings: Iterable[str] = (), fragments: I
 
 
 def _name_of(path: Path) -> str:
-    stem = path.resolve().parent.name if path.stem in ("lab", "config_db") else path.stem
+    stem = path.resolve().parent.name if path.stem in ("lab", "config_db") else path.stem.removesuffix(".tar")
     return re.sub("[^A-Za-z0-9_-]+", "-", stem).strip("-_")[:48] or "lab"
 
 

@@ -15,11 +15,11 @@ from rocelab.engine._core import Engine
 from rocelab.engine.records import Stop
 from rocelab.engine.settings import DetourSettings
 from rocelab.fabric.model import Fabric
-from rocelab.fabric.routes import Routes, own_addresses
+from rocelab.fabric.tables import LinkState, Routes, own_addresses, table_settings
 from rocelab.lab.faults import NEVER_PS, Damage, Fault, timeline
 from rocelab.lab.plan import Plan, Setup
 from rocelab.progress import Progress, Watcher
-from rocelab.runtime.network import LinkState, Network
+from rocelab.runtime.network import Network
 from rocelab.seeds import derive
 from rocelab.workload.driver import Driver
 from rocelab.workload.model import Workload
@@ -28,7 +28,7 @@ from rocelab.workload.model import Workload
 def build_engine(fabric: Fabric, setup: Setup, seed: int) -> Engine:
     engine = Engine(setup.frames)
     numbers = {
-        name: engine.add_nic(int(node.ports[0].address))
+        name: engine.add_nic(int(node.address), node.address.version, node.tag)
         if node.role == "host"
         else engine.add_switch(derive(name), derive(seed, name))
         for name, node in fabric.nodes.items()
@@ -39,13 +39,17 @@ def build_engine(fabric: Fabric, setup: Setup, seed: int) -> Engine:
         engine.connect(port.number, port.number + 1, port.speed_mbps, port.delay_ps)
     for name, switch in setup.switches.items():
         engine.configure_switch(numbers[name], switch.reading.settings)
+        if fabric.is_imported:
+            engine.set_tables(numbers[name], table_settings(fabric.nodes[name]))
     if any(switch.chip.routing != "minimal" for switch in setup.switches.values()):
         routers = [node for node in fabric.switches if node.group]
-        addresses = tuple(int(router.announced[-1].network_address) for router in routers)
+        addresses = tuple(int(router.address) for router in routers)
         size = len(routers) // routers[-1].group
         for router in routers:
             policy = setup.switches[router.name].chip.routing
-            engine.set_detours(numbers[router.name], DetourSettings(policy, router.group, size, addresses))
+            engine.set_detours(
+                numbers[router.name], DetourSettings(policy, router.group, size, addresses, fabric.version)
+            )
     for name, nic in setup.nics.items():
         engine.configure_nic(numbers[name], nic)
     for port in fabric.ports if setup.uses_credits else ():
@@ -78,12 +82,14 @@ class Run:
         self.loaded = self.driver.load(workloads, setup.nccl)
         self.disturbances: list[str] = []
         self.down_links: frozenset[int] = frozenset()
+        self.started_with: LinkState | None = None
         self.damage = Damage()
         self.faulted_until_ps = -1  # the time of the latest change that faults made
 
     def play(self, stage: str, watcher: Watcher, faults: Sequence[Fault], down_links: frozenset[int]) -> str:
         """Run to the end, with `down_links` down throughout. Returns the outcome."""
-        self.install(self.follow(self.network.settle(down_links)))
+        self.started_with = self.network.settle(down_links)
+        self.install(self.follow(self.started_with))
         with self.network.carrying(self.engine) as self.disturbances:
             self.engine.start()
             return self.outcome(self.advance(stage, watcher, faults, down_links))
@@ -160,16 +166,20 @@ class Run:
         return "unreachable" if self.unreachable() else "out_of_time"
 
     def unreachable(self) -> list[tuple[str, str]]:
-        """The pairs with data left that the routes in force give no way for."""
+        """The pairs with data left that the routes in force give no way for, there or back."""
         found: dict[tuple[str, str], None] = {}
         for entry in (entry for entry in self.loaded if self.engine.op_times_ps(entry.end_op)[1] is None):
             for flow in entry.flows:
-                path = self.engine.path(flow.number)
-                arrives = self.plan.fabric.ports[path[-1] ^ 1].node == flow.target
-                is_cut = not arrives or not self.down_links.isdisjoint((path[0] // 2, path[-1] // 2))
-                if is_cut and self.engine.flow_record(flow.number).delivered_bytes < flow.size_bytes:
+                is_cut = self.is_cut(self.engine.path(flow.number), flow.target)
+                is_cut = is_cut or self.is_cut(self.engine.path(flow.number, True), flow.source)
+                record = self.engine.flow_record(flow.number)
+                if is_cut and (record.delivered_bytes < flow.size_bytes or record.stalled_since_ps is not None):
                     found[flow.source, flow.target] = None
         return list(found)
+
+    def is_cut(self, path: list[int], target: str) -> bool:
+        arrives = self.plan.fabric.ports[path[-1] ^ 1].node == target
+        return not arrives or not self.down_links.isdisjoint((path[0] // 2, path[-1] // 2))
 
     @in_bulk()
     def measure(self, outcome: str, faults: Sequence[Fault], alone_us: Mapping[str, float]) -> dict[str, Any]:

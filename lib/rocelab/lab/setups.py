@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from rocelab.engine.settings import FrameSizes, PortSettings
 from rocelab.errors import InputError
-from rocelab.fabric.model import Fabric, Node, select
+from rocelab.fabric.model import Fabric, Names, select
 from rocelab.importing.fabric import Imported
 from rocelab.lab.chip_options import check_chip, chip_remarks
 from rocelab.lab.nics import all_nic_settings
@@ -80,7 +80,7 @@ def make_setup(
 def switch_specs(tree: Table, fabric: Fabric) -> dict[str, tuple[SwitchSpec, Table]]:
     """By switch, its settings, and those of them that are no defaults."""
     own = table_at([item for item in tree.items() if item[0] in SWITCH_KEYS], tree.place)
-    return _overridden(SwitchSpec, own, tree, "switches", fabric.switches, {})
+    return _overridden(SwitchSpec, own, tree, "switches", fabric.names(fabric.switches), {})
 
 
 def _named_configs(specs: Mapping[str, tuple[SwitchSpec, Table]], imported: Imported) -> list[tuple[Table, list[str]]]:
@@ -144,7 +144,7 @@ def _own_nics(tree: Table, nccl: NcclSpec, fabric: Fabric) -> dict[str, tuple[Ni
     )
     from_nccl = [(key, text_at(str(value), tree.place)) for key, value in nccl.nic_values.items()]
     own = merge(own, table_at(from_nccl, tree.place))
-    return _overridden(NicSpec, own, tree, "hosts", fabric.hosts, fabric.server_nics)
+    return _overridden(NicSpec, own, tree, "hosts", fabric.names(fabric.hosts), fabric.server_nics)
 
 
 def nic_specs(
@@ -191,13 +191,12 @@ def _priorities(port: PortSettings) -> dict[int, int]:
 
 
 def _overridden(
-    model: type[_SpecT], base: Tree, config: Table, key: str, nodes: list[Node], groups: Mapping[str, list[str]]
+    model: type[_SpecT], base: Tree, config: Table, key: str, known: Names, groups: Mapping[str, list[str]]
 ) -> dict[str, tuple[_SpecT, Table]]:
     """Each node's settings: the fabric-wide ones, then each override that names it, in the order written."""
     overrides = config.get(key, Table())
     assert isinstance(overrides, Table)
-    known = dict.fromkeys(node.name for node in nodes)
-    applying: dict[str, tuple[str, ...]] = dict.fromkeys(known, ())
+    applying: dict[str, tuple[str, ...]] = {name: () for name, own in known.items() if own is None}
     problems = Problems()
     for pattern, override in overrides.items():
         try:

@@ -17,7 +17,7 @@ from rocelab.nos.sonic.adding_qos import has_lossless_priority, with_qos
 from rocelab.rendering.config_db import config_db, routing_tables
 from rocelab.rendering.text import frr_commands, frr_conf
 from rocelab.sonic.buffer_manager import Lookup, managed
-from rocelab.sonic.chips import CHIPS, Chip, holding, identify
+from rocelab.sonic.chips import CHIPS, Chip, chip_of_model, holding, identify
 from rocelab.sonic.documents import Document, entries, metadata
 from rocelab.sonic.edits import EDITING_KEYS, edited
 from rocelab.sonic.qos_tables import chip_of
@@ -55,7 +55,7 @@ class SwitchMaker:
         written = config.get("config_db")
         self.folder = path_from(written) if isinstance(written, Text) else None
         self.rendered = _rendered(written, fabric) if isinstance(written, Text) else {}
-        self.latest: dict[tuple[int, int], tuple[Document, Reading]] = {}  # by spec and number of ports
+        self.latest: dict[object, tuple[Document, Reading]] = {}  # by spec and number of ports
         self.donors: dict[tuple[Path, ...] | str, tuple[SwitchFiles, Donor]] = {}
 
     def make(self, switch: Node, spec: SwitchSpec, written: Table, notes: list[str]) -> SwitchSetup:
@@ -75,7 +75,7 @@ class SwitchMaker:
             notes += ["has a lossless priority already, so add_qos leaves its QoS as it is"] if spec.add_qos else []
             return self.from_files(switch, spec, written, imported.files[name], None, notes)
         if not spec.qos_from and name not in imported.copies:
-            return self.generated(switch, spec)
+            return self.generated(switch, spec, written)
         key = tuple(paths_from(written["qos_from"])) if spec.qos_from else imported.copies[name]
         if isinstance(key, str) and key in self.additions:
             # The neighbour's tables have its keys in them already.
@@ -110,15 +110,19 @@ class SwitchMaker:
             self.added[name] = replace(setup, assumed=(*assumed, *chip.assumed, *added.assumed)), tuple(notes)
         return self.added[name]
 
-    def generated(self, switch: Node, spec: SwitchSpec) -> SwitchSetup:
+    def generated(self, switch: Node, spec: SwitchSpec, written: Table) -> SwitchSetup:
+        chip, source = chip_of(spec), f"{switch.name}'s config_db.json"
+        if switch.hwsku and (real := chip_of_model(switch.hwsku)):
+            if "asic" in written and spec.asic != real.asic:
+                raise InputError(f"{written['asic'].place}: asic: {switch.hwsku} is a {real.asic}; remove asic")
+            chip = replace(real, **spec.chip.model_dump(exclude_none=True))
         try:
-            data = config_db(self.fabric, switch, spec)
+            data = config_db(self.fabric, switch, spec, chip)
         except ValueError as error:
             raise InputError(f"{self.config.place}: config: on {switch.name}, {error}") from None
-        chip, source = chip_of(spec), f"{switch.name}'s config_db.json"
         # The switches of a tier differ only in names and addresses, and reading is most of a large lab's set-up.
         qos = {name: table for name, table in data.items() if name not in (*ROUTING_TABLES, "DEVICE_METADATA")}
-        key = id(spec), len(switch.ports)
+        key = id(spec), len(switch.ports), switch.hwsku
         if key not in self.latest or self.latest[key][0] != qos:
             self.latest[key] = qos, read_switch(data, source, chip, switch.ports)
         return SwitchSetup(data, chip, self.latest[key][1], "generated", source, switch.name, None, chip.assumed)
@@ -148,15 +152,15 @@ class SwitchMaker:
     ) -> SwitchSetup:
         files = read_switch_files([folder], switch.name)
         setup = _loaded(files, files.data, _chip(files, spec, written)[0], switch, "edited")
-        own_routing = frr_commands(frr_conf(self.fabric, switch))
-        if files.frr_conf is not None and frr_commands(files.frr_conf) != own_routing:
+        if changes_frr_conf(files, self.fabric, self.imported, switch.name):
             raise InputError(
                 f"{folder / 'frr.conf'}: differs from the routing config that this topology gives; for your own "
                 f"routing, use topology: {{kind: sonic, files: {folder.parent}}}"
             )
         original = self.imported.files.get(switch.name)
-        for table, generated in routing_tables(self.fabric, switch).items():
-            if files.data.get(table, {}) != (original.data.get(table, {}) if original else generated):
+        own = original.data if original else routing_tables(self.fabric, switch)
+        for table in ROUTING_TABLES:
+            if files.data.get(table, {}) != own.get(table, {}):
                 notes.append(f"changes to {table} are not modelled; addresses and routing follow the topology")
         if str(metadata(files.data).get("bgp_asn", switch.asn)) != str(switch.asn):
             notes.append("bgp_asn is not modelled; routing follows the topology")
@@ -164,6 +168,15 @@ class SwitchMaker:
         idle = [key for key in written if key not in ("pfc", "asic") and is_from_command_line(written[key])]
         notes += [f"--set config.{key} has no effect here, since config_db.json decides" for key in idle]
         return setup
+
+
+def changes_frr_conf(files: SwitchFiles, fabric: Fabric, imported: Imported, name: str) -> bool:
+    """Whether `files` have an FRR file that is neither the switch's own nor the one that `render` writes for it."""
+    known = [
+        frr_conf(fabric, fabric.nodes[name]),
+        (imported.files[name].frr_conf or "") if name in imported.files else "",
+    ]
+    return files.frr_conf is not None and frr_commands(files.frr_conf) not in map(frr_commands, known)
 
 
 def usual_speed_mbps(switch: Node) -> int:
@@ -217,7 +230,8 @@ def _rendered(written: Text, fabric: Fabric) -> dict[str, Path]:
     """By switch, its folder under `config_db`."""
     folder = path_from(written)
     paths = glob.glob(f"{glob.escape(str(folder))}/*/config_db.json")  # noqa: PTH207 (Path raises on a long name)
-    found = {node_name(Path(path).parent.name): Path(path).parent for path in sorted(paths)}
+    named = ((node_name(Path(path).parent.name), Path(path).parent) for path in sorted(paths))
+    found = {fabric.aliases.get(name, name): path for name, path in named}
     if not any(switch.name in found for switch in fabric.switches):
         raise InputError(
             f"{written.place}: config.config_db: found no {folder / fabric.switches[0].name / 'config_db.json'} "

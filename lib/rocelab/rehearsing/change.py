@@ -17,9 +17,8 @@ from rocelab.lab.loading import LoadedLab, make_fabric
 from rocelab.lab.nics import nic_settings
 from rocelab.lab.plan import Setup
 from rocelab.lab.setups import SWITCH_KEYS, make_setup, nic_specs, switch_specs
-from rocelab.lab.switches import ADDED_NOTE, laid_over, usual_speed_mbps
+from rocelab.lab.switches import ADDED_NOTE, changes_frr_conf, laid_over, usual_speed_mbps
 from rocelab.nos.sonic.adding_qos import has_lossless_priority
-from rocelab.rendering.text import frr_commands, frr_conf
 from rocelab.sonic import documents
 from rocelab.sonic.buffer_manager import managed
 from rocelab.sonic.database import MAX_FILE_BYTES, parse_json
@@ -58,7 +57,7 @@ class _Applier:
         self.fabric, self.before = lab.plan.fabric, lab.plan.setup
         self.is_for_some = bool(patterns)
         try:
-            own = dict.fromkeys(node.name for node in self.fabric.switches if not node.is_supplied)
+            own = self.fabric.names(node for node in self.fabric.switches if not node.is_supplied)
             self.chosen = select([p if p.endswith("*") else node_name(p) for p in patterns] or ["all"], own)
         except ValueError as error:
             raise InputError(f"switches to change: {error}") from None
@@ -158,13 +157,12 @@ class _Applier:
         if not (found := switches_in(self.path)[0]):
             raise InputError(f"{self.path}: expected a NAME/config_db.json or NAME.json for each switch to change")
         for login, path in found.items():
-            if (name := node_name(login)) not in self.switches:
+            if (name := self.fabric.aliases.get(node_name(login), node_name(login))) not in self.switches:
                 raise InputError(f"{path}: the lab has no switch {name}; {suggest(name, self.switches)}")
             if name in self.chosen:
                 files, before = read_switch_files([path], login), self.before.switches[name]
                 self.replace_whole(name, files.data)
-                routing = frr_conf(self.fabric, self.fabric.nodes[name])
-                if files.frr_conf is not None and frr_commands(files.frr_conf) != frr_commands(routing):
+                if changes_frr_conf(files, self.fabric, self.lab.imported, name):
                     self.change.unmodelled.append(f"the change to {name}'s frr.conf")
                 if files.lookup not in (None, before.lookup) or files.chip not in (None, before.chip):
                     self.change.unmodelled.append(f"the change to {name}'s lookup table or chip.json")

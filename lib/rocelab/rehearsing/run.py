@@ -13,7 +13,7 @@ from rocelab.checking.findings import Found, gathered
 from rocelab.checking.run import mistakes, nic_summary
 from rocelab.errors import InputError
 from rocelab.fabric.model import show_nodes
-from rocelab.fabric.routes import Routes
+from rocelab.fabric.tables import Routes
 from rocelab.lab import lifecycle
 from rocelab.lab.plan import Plan
 from rocelab.lab.routing import sim_network

@@ -9,9 +9,9 @@ from typing import Any
 
 from rocelab import units
 from rocelab.analysis.limits import limit_bytes
-from rocelab.engine.settings import Route
+from rocelab.fabric.forwarding import Forwarding
 from rocelab.fabric.model import Port
-from rocelab.fabric.routes import Routes
+from rocelab.fabric.tables import Routes
 from rocelab.lab.faults import Fault
 from rocelab.rehearsing.change import State
 from rocelab.rehearsing.effects import Effect, Spot
@@ -57,15 +57,6 @@ def _interleaved(groups: Iterable[Sequence[str]]) -> list[str]:
     return [name for name in chain.from_iterable(zip_longest(*groups)) if name]
 
 
-def _routed(routes: list[Route], addresses: Mapping[str, int]) -> set[str]:
-    prefixes = {(route.network, route.length) for route in routes if route.ports}
-    return {
-        host
-        for host, address in addresses.items()
-        if any((address >> bits << bits, 32 - bits) in prefixes for bits in range(33))
-    }
-
-
 class _Suite:
     def __init__(self, before: State, after: State, effects: Mapping[Effect, list[Spot]], routes: Routes) -> None:
         self.states = before, after
@@ -84,8 +75,13 @@ class _Suite:
                 by_switch.setdefault(self.edges[name].node, []).append(name)
         few_switches = list(by_switch.values())[: MAX_HOSTS // 4]  # so that each keeps enough hosts to congest
         self.hosts = _interleaved(few_switches)[:MAX_HOSTS]
-        addresses = {host: int(fabric.nodes[host].ports[0].address) for host in self.hosts}
-        self.routed = {name: _routed(routes[name], addresses) for name in {self.edges[h].node for h in self.hosts}}
+        forwarding, nodes = Forwarding(fabric, routes), [fabric.nodes[host] for host in self.hosts]
+        self.routed = {
+            (source.name, target.name)
+            for target in nodes
+            for source in nodes
+            if source.address.version == target.address.version and forwarding.reaches(forwarding.start(source), target)
+        }
         self.dscp = before.setup.nic_specs[self.hosts[0]].dscp if self.hosts else 0
         own = {state.setup.nic_specs[name].dscp for state in self.states for name in self.hosts[:1]}
         others = dict.fromkeys(spot.dscp for spot in spots if spot.dscp not in (None, *own))
@@ -95,8 +91,8 @@ class _Suite:
         return (self.edges[host].node, self.edges[host].name) in self.changed or host in self.changed_nodes
 
     def reach(self, one: str, other: str) -> bool:
-        """Planes of a fabric may never meet, nor may two routers that share an AS."""
-        return other in self.routed[self.edges[one].node] and one in self.routed[self.edges[other].node]
+        """Planes of a fabric may never meet, nor may two tenants, nor two routers that share an AS."""
+        return (one, other) in self.routed and (other, one) in self.routed
 
     def around(self, target: str) -> list[str]:
         """The hosts that can reach it, starting after it, so that each target gets other senders."""
@@ -124,6 +120,7 @@ class _Suite:
         """What the switches between these hosts can hold."""
         edges = {self.edges[host].node for host in hosts}
         nodes = [n for n in self.fabric.switches if n.name in edges or (len(edges) > 1 and n.role in ("spine", "core"))]
+        nodes = [node for node in nodes if node.ports]
         return sum(self.held_bytes(node.ports[0], dscp, min(max(len(node.ports) - 1, 1), most_users)) for node in nodes)
 
     def scenarios(self) -> Iterator[Scenario]:

@@ -20,6 +20,12 @@ def for_kind(config_db: dict[str, Any], switch: Node, kind: str) -> dict[str, An
     first_lanes = _FIRST_LANES + _MORE_FIRST_LANES
     if len(switch.ports) > len(first_lanes):
         raise InputError(f"{switch.name} has {len(switch.ports)} ports, and {kind} has {len(first_lanes)}; use fewer")
+    if switch.hwsku:
+        raise InputError(
+            f"kind: {kind} is a Force10-S6000, so it cannot have the ports of {switch.hwsku}; remove hwsku"
+        )
+    if kind == "sonic-vm" and any(port.address is None for port in switch.ports):
+        raise InputError("kind: sonic-vm takes no FRR file, which unnumbered BGP needs; use sonic-vs")
     data = copy.deepcopy(config_db)
     metadata = data.setdefault("DEVICE_METADATA", {}).setdefault("localhost", {})
     metadata |= {"hwsku": "Force10-S6000", "platform": "x86_64-kvm_x86_64-r0"}

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from functools import cache
+from ipaddress import IPv4Address
 
 import jinja2
 
-from rocelab.fabric.model import Fabric, Node, Port
+from rocelab.fabric.model import Fabric, Node
 from rocelab.fabric.routes import GLOBAL_HOP_LENGTH
-from rocelab.rendering.config_db import HOLD_S, KEEPALIVE_S
+from rocelab.nos.frr.lines import instance_command
+from rocelab.nos.frr.running import running_conf
+from rocelab.rendering.config_db import HOLD_S, KEEPALIVE_S, peers_of
 from rocelab.rendering.stock_sonic import KINDS
 from rocelab.runtime.containerlab import IMAGE
 
-_MOST_PATHS = 256  # of the distributions' FRR; SONiC's takes more
-_PLATFORM_LINE = re.compile(
-    r"(no )?(agentx|fpm|log|zebra nexthop|zebra nexthop-group|bgp suppress-fib-pending|ipv6 forwarding|end$"
-    r"|Building configuration|Current configuration)\b"
-)
+_MANY_SESSIONS = 256
 
 
 @cache
@@ -34,40 +32,39 @@ def _templates() -> jinja2.Environment:
 def frr_conf(fabric: Fabric, switch: Node) -> str:
     if switch.frr_conf is not None:
         return switch.frr_conf
-    peers = {
-        peer.address: peer
-        for port, peer in zip(switch.ports, map(fabric.peer, switch.ports), strict=True)
-        if fabric.nodes[peer.node].role != "host" and port.has_session
-    }
+    peers = peers_of(fabric, switch)
+    versions = {int(family[-1]) for peer in peers for family in peer.families} or {fabric.version}
+    far = {peer.name: fabric.nodes[peer.description] for peer in peers}
+    # At most. Downwards, a spine has only the parallel links to one leaf, which are never more than 64.
+    equal_paths = sum(switch.role not in ("spine", "core") or node.role == "core" for node in far.values())
     template = _templates().get_template("frr.conf.j2")
     return template.render(
         switch=switch,
-        peers=peers.values(),
-        global_peers=list(filter(fabric.is_global, peers.values())),
+        router_id=IPv4Address(int(switch.address) & 0xFFFF_FFFF),
+        peers=peers,
+        versions=sorted(versions),
+        global_peers=[peer for peer in peers if 0 < switch.group != far[peer.name].group > 0],
         global_hop_length=GLOBAL_HOP_LENGTH,
-        most_paths=max(64, _equal_paths(fabric, switch, list(peers.values()))),
-        nodes=fabric.nodes,
+        most_paths=max(64, equal_paths),
         keepalive_s=KEEPALIVE_S,
         hold_s=HOLD_S,
     )
-
-
-def _equal_paths(fabric: Fabric, switch: Node, peers: list[Port]) -> int:
-    """At most. Downwards, a spine has only the parallel links to one leaf, which are never more than 64."""
-    return sum(switch.role not in ("spine", "core") or fabric.nodes[peer.node].role == "core" for peer in peers)
 
 
 def frr_commands(text: str) -> list[list[str]]:
     return [line.split() for line in text.splitlines() if line.strip() and not line.lstrip().startswith("!")]
 
 
-def running_frr_conf(fabric: Fabric, switch: Node) -> str:
-    """Without the lines that tie FRR to the rest of a real switch, and with what the lab's kernels need."""
-    if switch.frr_conf is None:
-        return frr_conf(fabric, switch)
-    text = re.sub("(?<=maximum-paths )[0-9]{3,9}", lambda match: str(min(int(match[0]), _MOST_PATHS)), switch.frr_conf)
-    lines = ["!" if _PLATFORM_LINE.match(line.strip()) else line for line in text.splitlines()]  # keeps line numbers
-    return "\n".join([*lines, "no zebra nexthop kernel enable", ""])
+def running_frr_conf(fabric: Fabric, node: Node) -> str:
+    """What the lab's FRR is given."""
+    if not fabric.is_imported:
+        return frr_conf(fabric, node)
+    text = f"{frr_conf(fabric, node)}\nend\n{node.frr_supplied}"
+    if len(fabric.sessions) > _MANY_SESSIONS and node.router:  # each connection that collides costs bgpd a megabyte
+        for each in (each for each in fabric.sessions if each.may_wait and each.node == node.name):
+            text += f"{instance_command(node.router.asns[each.vrf], each.vrf)}\n neighbor {each.peer} passive\n"
+    vrfs = {interface.name: interface.vrf for interface in node.interfaces if interface.is_routed}
+    return running_conf(text, vrfs, vrfs, fabric.lull_s)
 
 
 def clab_yml(name: str, fabric: Fabric, kind: str) -> str:

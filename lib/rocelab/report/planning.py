@@ -9,6 +9,8 @@ from rich.console import Console
 from rich.text import Text
 
 from rocelab.analysis.explain import count
+from rocelab.fabric.model import show_nodes
+from rocelab.report.check import show_list
 from rocelab.report.terminal import MAX_ROWS, heading, printable, show_table, table
 from rocelab.units import show_us
 
@@ -17,7 +19,9 @@ _HEADLINES = {"inference": "p99", "checkpoint": "longest burst"}
 _TOTALS = {"drops": "drops", "pause_frames": "pause frames", "ecn_marks": "ECN marks", "retransmits": "retransmits"}
 
 
-def _rate(gbps: float) -> str:
+def _rate(gbps: float | None) -> str:
+    if gbps is None:
+        return "none"
     return f"{gbps / 1000:.4g} Tb/s" if gbps >= 1000 else f"{gbps:g} Gb/s"
 
 
@@ -36,18 +40,19 @@ def show_description(console: Console, found: dict[str, Any]) -> None:
         switches = [
             f"{n:,} {role if n == 1 else _PLURALS.get(role, role + 's')}" for role, n in network["switches"].items()
         ]
-        share = network["bisection_gbps"] / (network["full_bisection_gbps"] or 1)
+        share = (network["bisection_gbps"] or 0) / (network["full_bisection_gbps"] or 1)
+        bisection = f"{_rate(network['bisection_gbps'])} each way, {share:.0%} of what the hosts can send"
         lines = {
             "hosts": f"{network['hosts']:,}",
             "switches": f"{', '.join(switches)}; up to {network['most_ports']:,} ports in use on one",
             "oversubscription": _ratios(network),
-            "bisection": f"{_rate(network['bisection_gbps'])} each way, {share:.0%} of what the hosts can send",
+            "bisection": "none, since the switches are islands" if found["islands"] else bisection,
             "diameter": f"{network['diameter']} links from host to host"
             if network["diameter"]
             else "some hosts have no way between them",
             "a failed leaf": f"cuts a NIC of up to {count(network['servers_on_a_leaf'], 'server')}",
         }
-        for label, text in lines.items():
+        for label, text in list(lines.items())[: None if network["hosts"] else 2]:
             console.print(Text(f"{label:<18}{text}"))
         rows = [
             [each["between"], f"{each['speed_gbps']:g}G", f"{each['length_m']:,}m", f"{each['count']:,}"]
@@ -55,6 +60,28 @@ def show_description(console: Console, found: dict[str, Any]) -> None:
         ]
         console.print()
         show_table(console, table(("cables", "speed", "length", "count"), rows))
+    _show_routing(console, found)
+
+
+def _show_routing(console: Console, found: dict[str, Any]) -> None:
+    sessions = found["sessions"]
+    if not (found["assumed"] or sessions) and found["connected"]:
+        return
+    heading(console, "routing")
+    up = sum(each["up"] for each in sessions)
+    answers = {True: "yes: every host has a route to every other of its tenant", False: "no", None: "not known"}
+    lines = {
+        "connected": answers[found["connected"]] if found["gpus"] > 1 or found["islands"] else "there are no two hosts"
+    }
+    lines |= {"routes": found["routes"], "BGP sessions": f"{up:,} up, {len(sessions) - up:,} down"}
+    lines |= {"tenants": ", ".join(found["tenants"])} if len(found["tenants"]) > 1 else {}
+    for label, text in lines.items():
+        console.print(Text(printable(f"{label:<18}{text}")))
+    show_list(console, "islands", [show_nodes(group) for group in found["islands"]])
+    show_list(console, "sessions with a mistake", [each["text"] for each in sessions if each["mistake"]])
+    show_list(console, "hosts that are cut off", found["unreachable"])
+    show_list(console, "assumed", found["assumed"])
+    show_list(console, "not modelled", found["not_modelled"])
 
 
 def show_comparison(console: Console, found: dict[str, Any]) -> None:

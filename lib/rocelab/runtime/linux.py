@@ -15,6 +15,7 @@ CLONE_NEWNS = 0x0002_0000
 CLONE_NEWUTS = 0x0400_0000
 CLONE_NEWNET = 0x4000_0000
 _MS_BIND_RECURSIVE = 0x1000 | 0x4000
+_PR_SET_TIMERSLACK = 29
 _SIOCETHTOOL = 0x8946
 _ETHTOOL_GLINK = 0x0A
 _ETHTOOL_STXCSUM = 0x17
@@ -43,6 +44,12 @@ def mount_tmpfs(target: Path) -> None:
 def bind(source: Path, target: Path) -> None:
     flags = ctypes.c_ulong(_MS_BIND_RECURSIVE)
     _check(_libc.mount(bytes(source), bytes(target), None, flags, None), f"mount {target}")
+
+
+def work_in_batches(slack_ns: int) -> None:
+    """From now on this process's timers may be that late, and its waking up puts no other process aside."""
+    _check(_libc.prctl(_PR_SET_TIMERSLACK, ctypes.c_ulong(slack_ns), 0, 0, 0), "prctl")
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 @contextmanager

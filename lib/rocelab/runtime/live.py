@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from rocelab.engine._core import Engine
 from rocelab.engine.records import Stop
 from rocelab.errors import MachineError
 from rocelab.fabric.model import Fabric, Port, show_nodes
-from rocelab.fabric.routes import NeedsFrr, Routes, compute_routes
-from rocelab.runtime import linux
+from rocelab.fabric.routes import NeedsFrr, compute_routes
+from rocelab.fabric.tables import LinkState, Routes
+from rocelab.runtime import frr, linux
+from rocelab.runtime.convergence import SESSION_PATIENCE_S, Convergence
 from rocelab.runtime.links import Links
-from rocelab.runtime.network import InMemory, LinkState
+from rocelab.runtime.network import InMemory
 from rocelab.runtime.pump import Pump
 from rocelab.runtime.wires import Wires
 
 CONVERGENCE_TIMEOUT_S = 120
 QUIET_S = 5.0  # routes that differ from the computed ones count as settled after this long unchanged
-OWN_ROUTING_QUIET_S = 7.0  # where none can be computed; FRR holds routes back for 5 s after reading a route map
-SESSION_PATIENCE_S = 30.0
 _POLL_S = 0.02
 _SLICE_EVENTS = 20_000
 
@@ -29,20 +31,21 @@ _SLICE_EVENTS = 20_000
 class LiveNetwork:
     mode = "live"
 
-    def __init__(self, fabric: Fabric, links: Links, waiting_peers: Callable[[str], set[str]]) -> None:
-        """`waiting_peers` gives the addresses with which a switch has no BGP session yet."""
-        self.waiting_peers = waiting_peers
+    def __init__(self, fabric: Fabric, links: Links, folders: Mapping[str, Path]) -> None:
+        """`folders` has each node's run/frr."""
+        self.folders = folders
         self.seen: dict[frozenset[int], LinkState] = {}  # by the links that were held down
         self.fabric = fabric
         self.links = links
         self.wires = Wires(fabric, links.net_fds, links.wire_indexes)
-        self.pump = Pump(fabric, self.wires, links.net_fds)
+        self.pump = Pump(fabric, self.wires, links)
         self.held_down: frozenset[int] = frozenset()
         self.dead: dict[str, set[int]] = {}  # wires without carrier, by switch
         self.state = LinkState(frozenset(), {})
         self.settled: LinkState | None = None
         self.changed_at_s = time.monotonic()
         self.as_computed = True
+        self.late_sessions: list[str] = []  # that should have come up, and did not
         self.has_revived = False  # a link, since the routes last settled
         self.engine: Engine | None = None
         self.disturbances: dict[str, None] = {}
@@ -55,61 +58,62 @@ class LiveNetwork:
         changed, self.pump.changed = self.pump.changed, set()
         self.dead |= {name: self.links.dead_wires(self.fabric.nodes[name]) for name in changed}
         down_links = self.pump.down_links = self.fabric.unusable(self.held_down.union(*self.dead.values()))
+        if down_links != self.state.down_links:
+            self.links.set_twins(down_links)
         for link in down_links ^ self.state.down_links:
-            self.links.set_twins(link, down_links)
-            changed |= {self.fabric.ports[2 * link + end].node for end in (0, 1)} & self.dead.keys()
+            ends = {self.fabric.ports[2 * link + end].node for end in (0, 1)}
+            changed |= self.dead.keys() if self.fabric.is_imported else ends & self.dead.keys()  # VLANs reach further
         routes = self.state.routes | {name: self.links.routes(self.fabric.nodes[name], down_links) for name in changed}
         if LinkState(down_links, routes) != self.state:
-            self.state = LinkState(down_links, routes)
+            self.state = LinkState(down_links, routes, self.state.established)
             self.changed_at_s = time.monotonic()
 
     def converge(self, first_time: bool = False, idle: Callable[[float], None] = lambda done: None) -> LinkState:
         """The virtual clock holds while FRR works."""
         began_s = time.monotonic()
         self.changed_at_s = began_s if first_time else self.changed_at_s
-        expected: tuple[frozenset[int], Routes | None] = frozenset([-1]), None
+        down_links: frozenset[int] | None = None
         while True:
             self.pump.turn(0)
             self.refresh()
-            if expected[0] != self.state.down_links:
-                expected = self.state.down_links, self.expected_routes()
-            quiet_s = time.monotonic() - self.changed_at_s
-            if expected[1] is None:
-                behind = list(self.state.routes)
-                patience_s = OWN_ROUTING_QUIET_S
-            else:
-                behind = [name for name, routes in expected[1].items() if self.state.routes[name] != routes]
-                patience_s = 2 * CONVERGENCE_TIMEOUT_S if first_time else QUIET_S
-            awaits_sessions = self.has_revived or (expected[1] is None and self.state != self.settled)
-            if awaits_sessions and patience_s < quiet_s < SESSION_PATIENCE_S and self.sessions_down():
-                patience_s = SESSION_PATIENCE_S
-            if not behind or quiet_s > patience_s:
-                self.as_computed = not behind or expected[1] is None
-                self.settled, self.has_revived = self.state, False
+            if down_links != self.state.down_links:
+                down_links, expected = self.state.down_links, self.expected_routes()
+                asking = Convergence(self.fabric, self.folders, down_links)
+            if expected is not None:
+                behind = [name for name, routes in expected.items() if self.state.routes[name] != routes]
+                is_done, done = not behind or (not first_time and self.has_given_up()), 1 - len(behind) / len(expected)
+            elif self.state == self.settled and not (self.has_revived or first_time):
                 return self.state
+            else:
+                asking.changed_at_s = max(asking.changed_at_s, self.changed_at_s)
+                behind, is_done, done = list(self.state.routes), asking.is_done(), asking.share
+            if is_done:
+                break
             if time.monotonic() - began_s > CONVERGENCE_TIMEOUT_S:
                 raise MachineError(f"BGP did not converge on {show_nodes(behind)} in {CONVERGENCE_TIMEOUT_S} s")
-            idle(min(quiet_s / patience_s, 1) if expected[1] is None else 1 - len(behind) / len(expected[1]))
+            idle(done)
             pause_until_s = time.monotonic() + 5 * _POLL_S  # reading tables is slow, so let changes gather
             while time.monotonic() < pause_until_s:
                 self.pump.turn(_POLL_S)
+        self.as_computed = not behind or expected is None
+        late = [each for each in asking.expected if each.interface and each.key not in asking.established]
+        self.late_sessions = [f"{e.node}'s BGP session with {e.far_node} was down" for e in late if expected is None]
+        self.state = self.settled = replace(self.state, established=asking.established)
+        self.has_revived = False
+        return self.state
+
+    def has_given_up(self) -> bool:
+        """On routes that differ from the computed ones. A link that has come back may still await its session."""
+        quiet_s = time.monotonic() - self.changed_at_s
+        if self.has_revived and QUIET_S < quiet_s < SESSION_PATIENCE_S:
+            return not any(frr.has_waiting_peer(self.folders[switch.name]) for switch in self.fabric.switches)
+        return quiet_s > QUIET_S
 
     def expected_routes(self) -> Routes | None:
         try:
             return compute_routes(self.fabric, self.state.down_links)
         except NeedsFrr:
             return None
-
-    def sessions_down(self) -> list[str]:
-        """Those between two switches of the lab, over a link that is up."""
-        fabric = self.fabric
-        found: dict[str, None] = {}
-        for switch in fabric.switches:
-            waiting = self.waiting_peers(switch.name)
-            for peer in (fabric.peer(port) for port in switch.ports if port.link not in self.state.down_links):
-                if str(peer.address) in waiting and fabric.nodes[peer.node].role != "host":
-                    found[f"{switch.name}'s BGP session with {peer.node} was down"] = None
-        return list(found)
 
     def hold_down(self, down_links: frozenset[int]) -> None:
         for link in down_links ^ self.held_down:
@@ -132,8 +136,7 @@ class LiveNetwork:
         for link in sorted(self.state.down_links - self.fabric.unusable(self.held_down)):
             near, far = self.fabric.ports[2 * link : 2 * link + 2]
             self.disturbances[f"the link between {near.node} and {far.node} was down, unplanned"] = None
-        if self.fabric.needs_frr:
-            self.disturbances |= dict.fromkeys(self.sessions_down())
+        self.disturbances |= dict.fromkeys(self.late_sessions)
         if not self.as_computed:
             self.disturbances["FRR's routes were not those that the lab's config gives"] = None
 

@@ -4,21 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 from typing import Protocol
 
 from rocelab.engine._core import Engine
 from rocelab.engine.records import Stop
 from rocelab.fabric.model import Fabric
-from rocelab.fabric.routes import Routes, compute_routes
+from rocelab.fabric.routes import compute_routes
+from rocelab.fabric.tables import LinkState
 
 _SLICE_EVENTS = 500_000
-
-
-@dataclass(frozen=True)
-class LinkState:
-    down_links: frozenset[int]
-    routes: Routes
 
 
 class Network(Protocol):

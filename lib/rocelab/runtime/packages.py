@@ -21,6 +21,8 @@ PROGRAMS = {
     "zebra": ("frr", "usr/lib/frr/zebra", "usr/libexec/frr/zebra"),
     "bgpd": ("frr", "usr/lib/frr/bgpd", "usr/libexec/frr/bgpd"),
     "staticd": ("frr", "usr/lib/frr/staticd", "usr/libexec/frr/staticd"),
+    "ospfd": ("frr", "usr/lib/frr/ospfd", "usr/libexec/frr/ospfd"),
+    "ospf6d": ("frr", "usr/lib/frr/ospf6d", "usr/libexec/frr/ospf6d"),
     "vtysh": ("frr", "usr/bin/vtysh"),
     "sshd": ("openssh-server", "usr/sbin/sshd"),
     "ssh-keygen": ("openssh-client", "usr/bin/ssh-keygen"),

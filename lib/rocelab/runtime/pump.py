@@ -4,43 +4,65 @@ from __future__ import annotations
 
 import selectors
 import socket
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
 
-from rocelab.fabric.model import Fabric, Port
-from rocelab.runtime import linux
-from rocelab.runtime.links import hub_name
-from rocelab.runtime.wires import ALL, IPV4, PAUSE, Wires, packet_socket, read_burst
+from rocelab.fabric.model import Fabric, Member, Port
+from rocelab.fabric.segments import Neighbour
+from rocelab.runtime.links import VXLAN_PORT, Links, Twin
+from rocelab.runtime.wires import ALL, IPV4, IPV6, PAUSE, Wires, packet_socket, read_burst
 
+_TAGGED = b"\x81\x00"
 _BGP_PORT = (179).to_bytes(2, "big")
-_TCP = 6
-_LINK_AND_ROUTE_GROUPS = 0x1 | 0x40
+_HOP_BY_HOP, _ICMP, _IGMP, _TCP, _UDP, _ICMP6, _OSPF = 0, 1, 2, 6, 17, 58, 89
+_ICMP_ERRORS = {_ICMP: (3, 5, 11), _ICMP6: (1, 3)}
+_NEIGHBOUR_DISCOVERY = range(130, 144)  # with multicast listeners' reports
+
+
+def _transport(packet: bytes) -> tuple[int, bytes]:
+    """The protocol and the payload of an IP packet."""
+    if len(packet) < 24:
+        return -1, b""
+    return (packet[6], packet[40:]) if packet[0] >> 4 == 6 else (packet[9], packet[4 * (packet[0] & 15) :])
+
+
+def _is_bgp(protocol: int, payload: bytes) -> bool:
+    return protocol == _TCP and _BGP_PORT in (payload[:2], payload[2:4])
 
 
 def is_control(frame: bytes) -> bool:
-    """BGP, and all that is neither IPv4 nor PFC. These take no virtual time."""
+    """Routing protocols, neighbour discovery, and all that is neither IP nor PFC. These take no virtual time."""
     ether_type = int.from_bytes(frame[12:14], "big")
-    if ether_type != IPV4 or len(frame) < 38:
-        return ether_type not in (IPV4, PAUSE)
-    ports_at = 14 + 4 * (frame[14] & 15)
-    return frame[23] == _TCP and _BGP_PORT in (
-        frame[ports_at : ports_at + 2],
-        frame[ports_at + 2 : ports_at + 4],
-    )
+    if ether_type not in (IPV4, IPV6):
+        return ether_type != PAUSE
+    protocol, payload = _transport(frame[14:])
+    if payload and payload[0] in _ICMP_ERRORS.get(protocol, ()):
+        return _is_bgp(*_transport(payload[8:]))
+    if ether_type == IPV6 and (protocol == _HOP_BY_HOP or frame[38:40] in (b"\xfe\x80", b"\xff\x02")):
+        return True
+    is_discovery = protocol == _ICMP6 and bool(payload) and payload[0] in _NEIGHBOUR_DISCOVERY
+    return is_discovery or protocol in (_IGMP, _OSPF) or _is_bgp(protocol, payload)
+
+
+def drain(monitor: socket.socket) -> None:
+    with suppress(OSError):  # empty, or overrun: either way the tables are read afresh
+        while monitor.recv(65_536):
+            pass
 
 
 class Pump:
-    def __init__(self, fabric: Fabric, wires: Wires, net_fds: Mapping[str, int]) -> None:
+    def __init__(self, fabric: Fabric, wires: Wires, links: Links) -> None:
         self.fabric = fabric
         self.wires = wires
+        self.links = links
         self.take_in: Callable[[Port, bytes], None] = lambda port, frame: None
         self.overhear: Callable[[Port, bytes], None] = lambda port, frame: None
         self.changed: set[str] = {switch.name for switch in fabric.switches}  # in links or routes
         self.down_links: frozenset[int] = frozenset()
-        interfaces = [ports for node in fabric.nodes.values() for ports in node.interfaces.values()]
-        self.members = {port.number: ports for ports in interfaces for port in ports}
+        self.twins = {twin.hub: twin for twin in links.twins.values()}
+        self.known: dict[str, tuple[frozenset[int], list[Neighbour]]] = {}  # by twin, with the links that were down
         self.selector = selectors.DefaultSelector()
         self.hub = packet_socket(ALL)
         self.watch(self.hub, self.from_twins)
@@ -48,10 +70,8 @@ class Pump:
             for sock in sockets.values():
                 self.watch(sock, partial(self.from_wires, name, sock))
         for switch in fabric.switches:
-            with linux.inside(net_fds[switch.name]):
-                monitor = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW | socket.SOCK_NONBLOCK)
-            monitor.bind((0, _LINK_AND_ROUTE_GROUPS))
-            self.watch(monitor, partial(self.from_kernel, switch.name, monitor))
+            for monitor in links.monitors(switch.name):
+                self.watch(monitor, partial(self.from_kernel, switch.name, monitor))
 
     def watch(self, sock: socket.socket | Connection, handler: Callable[[], object]) -> None:
         self.selector.register(sock, selectors.EVENT_READ, handler)
@@ -72,29 +92,60 @@ class Pump:
 
     def from_twins(self) -> None:
         for interface, frame in read_burst(self.hub):
-            if interface.startswith("p"):
-                self.from_twin(self.members[int(interface[1:])], frame)
+            if twin := self.twins.get(interface):
+                (self.control_from if is_control(frame) else self.data_from)(twin, frame)
 
-    def from_twin(self, members: list[Port], frame: bytes) -> None:
-        """To each neighbour that the frame is for, by the first live port that leads there."""
-        chosen: dict[int, Port] = {}
-        for port in members:
-            mac = self.fabric.peer(port).mac
-            is_for_it = not port.in_vlan or frame[0] & 1 or mac == int.from_bytes(frame[:6], "big")
-            if is_for_it and port.link not in self.down_links:
-                chosen.setdefault(mac, port)
-        for port in chosen.values():
-            self.wires.send(port, frame)
+    def addressees(self, twin: Twin, frame: bytes) -> list[Neighbour]:
+        if twin.hub not in self.known or self.known[twin.hub][0] != self.down_links:
+            found = self.links.segments.neighbours(twin.node, twin.interface, self.down_links)
+            self.known[twin.hub] = self.down_links, found
+        everyone, mac = self.known[twin.hub][1], int.from_bytes(frame[:6], "big")
+        named = everyone if frame[0] & 1 else [each for each in everyone if each.interface.mac == mac]
+        return named or ([] if twin.interface.is_vlan else everyone[:1])
+
+    def control_from(self, twin: Twin, frame: bytes) -> None:
+        """Over the wire where that is one untagged hop, since a kernel strips tags; else straight to the far twin."""
+        for each in self.addressees(twin, frame):
+            far = self.links.twins.get((each.node.name, each.interface.name))
+            if each.is_adjacent and not each.members[0].tag:
+                self.wires.send(twin.node.ports[each.members[0].port_index], frame)
+            elif far and (far.node.role != "host" or twin.node.role != "host"):
+                self.to_hub(far, frame)
+
+    def data_from(self, twin: Twin, frame: bytes) -> None:
+        protocol, payload = _transport(frame[14:])
+        if twin.node.vtep and protocol == _UDP and int.from_bytes(payload[2:4], "big") == VXLAN_PORT:
+            return  # the kernel's own flooding, for a bridge that only FRR needs
+        sent: set[Member] = set()
+        for each in self.addressees(twin, frame):
+            if (member := each.members[0]) in sent:
+                continue
+            sent.add(member)
+            port = twin.node.ports[member.port_index]
+            own = _readdressed(frame, each.interface.mac, self.fabric.peer(port).mac)
+            if member.tag and frame[12:14] != PAUSE.to_bytes(2, "big"):
+                self.take_in(self.fabric.peer(port), own[:12] + _TAGGED + member.tag.to_bytes(2, "big") + own[12:])
+            else:
+                self.wires.send(port, own)
 
     def from_wires(self, node: str, sock: socket.socket) -> None:
         self.wires.unscheduled += self.wires.arrivals(node, sock)
 
     def from_kernel(self, node: str, monitor: socket.socket) -> None:
         self.changed.add(node)
-        with suppress(OSError):  # empty, or overrun: either way the tables are read afresh
-            while monitor.recv(65_536):
-                pass
+        drain(monitor)
 
     def to_twin(self, port: Port, frame: bytes) -> None:
+        tag = int.from_bytes(frame[14:16], "big") & 0xFFF if frame[12:14] == _TAGGED else 0
+        interface = self.links.segments.at(port, tag)
+        if interface and (twin := self.links.twins.get((port.node, interface.name))):
+            self.to_hub(twin, _readdressed(frame[:12] + frame[16:] if tag else frame, port.mac, interface.mac))
+
+    def to_hub(self, twin: Twin, frame: bytes) -> None:
         with suppress(OSError):  # the port is down
-            self.hub.sendto(frame, (hub_name(self.members[port.number]), 0))
+            self.hub.sendto(frame, (twin.hub, 0))
+
+
+def _readdressed(frame: bytes, old_mac: int, new_mac: int) -> bytes:
+    """The engine knows ports by their MAC addresses, and a kernel its interfaces."""
+    return new_mac.to_bytes(6, "big") + frame[6:] if frame[:6] == old_mac.to_bytes(6, "big") else frame

@@ -12,6 +12,7 @@ from rocelab.runtime import packages
 
 MAX_SWITCHES = 128
 MAX_LINKS = 2048
+MAX_ROUTERS = 640  # switches, and hosts that speak BGP: each runs FRR, in about 30 MB
 _SWITCHES_OFF = {
     "kernel.apparmor_restrict_unprivileged_userns": ("1", "0"),
     "kernel.unprivileged_userns_clone": ("0", "1"),
@@ -44,5 +45,5 @@ def namespace_obstacle() -> str | None:
 
 
 def obstacle() -> str | None:
-    missing_frr = None if packages.find("bgpd") else "FRR is missing; run `rocelab setup` to fetch it"
-    return namespace_obstacle() or missing_frr
+    missing = [name for name, program in (("FRR", "bgpd"), ("iproute2", "ip")) if not packages.find(program)]
+    return namespace_obstacle() or (f"{missing[0]} is missing; run `rocelab setup` to fetch it" if missing else None)

@@ -17,7 +17,7 @@ from rocelab.runtime import linux
 ROOT = Path("/run/rocelab")
 TOOLS = ROOT / "tools"
 NODE_FOLDER = "run/node"  # in each node: its commands, its socket and its user's home
-_PER_NODE = ("etc/frr", "etc/sonic", "run/frr", NODE_FOLDER)
+_PER_NODE = ("etc/frr", "etc/sonic", "run/frr", "run/netns", NODE_FOLDER)
 PATH = f"/{NODE_FOLDER}/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 _KINDS = ("net", "uts", "mnt")
 
@@ -27,7 +27,16 @@ def prepare(unpacked: Path) -> None:
     tools_fd = os.open(unpacked, os.O_PATH) if unpacked.exists() else None
     linux.mount_tmpfs(Path("/run"))
     host_etc, etc = ROOT / "host-etc", ROOT / "etc"
-    for folder in (host_etc, etc / "frr", etc / "sonic", TOOLS, "/run/frr", "/run/sshd", f"/{NODE_FOLDER}"):
+    for folder in (
+        host_etc,
+        etc / "frr",
+        etc / "sonic",
+        TOOLS,
+        "/run/frr",
+        "/run/netns",
+        "/run/sshd",
+        f"/{NODE_FOLDER}",
+    ):
         Path(folder).mkdir(parents=True)
     ROOT.chmod(0o700)
     if tools_fd is not None:
@@ -49,19 +58,26 @@ def prepare(unpacked: Path) -> None:
 class Namespaces:
     """One node's network, host name and mounts, held open by descriptors alone."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, vrfs: Sequence[str] = ()) -> None:
         self.folder = ROOT / "nodes" / name
         for path in _PER_NODE:
             (self.folder / path).mkdir(parents=True)
 
         def furnish() -> None:
-            linux.unshare(linux.CLONE_NEWNET | linux.CLONE_NEWUTS | linux.CLONE_NEWNS)
+            linux.unshare(linux.CLONE_NEWUTS | linux.CLONE_NEWNS)
             socket.sethostname(name)
             for path in _PER_NODE:
                 linux.bind(self.folder / path, Path("/", path))
+            for vrf in vrfs:  # where zebra and `ip -n` look for them
+                linux.unshare(linux.CLONE_NEWNET)
+                Path("/run/netns", vrf).touch()
+                linux.bind(Path("/proc/self/ns/net"), Path("/run/netns", vrf))
+            linux.unshare(linux.CLONE_NEWNET)
 
         with subprocess.Popen(["cat"], stdin=subprocess.PIPE, preexec_fn=furnish) as holder:
             self.fds = {kind: os.open(f"/proc/{holder.pid}/ns/{kind}", os.O_RDONLY) for kind in _KINDS}
+            self.net_fds = {vrf: os.open(f"/proc/{holder.pid}/root/run/netns/{vrf}", os.O_RDONLY) for vrf in vrfs}
+        self.net_fds[""] = self.fds["net"]
 
     def spawn(
         self,

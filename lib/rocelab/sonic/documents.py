@@ -91,6 +91,7 @@ def without_brackets(data: Document) -> Document:
                 if isinstance(value, str) and "[" in value
             }
             for key, fields in entries(data, table).items()
+            if "[" in str(fields)
         }
         for table in _REFERRING
         if entries(data, table)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
+from functools import lru_cache
 
 from rocelab.sonic.chips import Chip, standard_reaction_ps
 
@@ -12,6 +13,7 @@ _GAP_BYTES = 20
 _SMALLEST_WIRE_BYTES = 64 + _GAP_BYTES
 
 
+@lru_cache(1024)
 def headroom_bytes(chip: Chip, speed_mbps: int, delay_ps: int, mtu_bytes: int) -> int:
     """Everything that can arrive between deciding to pause and the link falling silent."""
     frame_bytes = mtu_bytes + FRAMING_BYTES

@@ -90,6 +90,7 @@ class _Reader:
         self.memberships = Memberships(database)
         self.acls = Acls(database, self.memberships, chip.vendor)
         self.maps: dict[tuple[str, str], tuple[int, ...]] = {}
+        self.queue_kinds: dict[object, QueueSettings] = {}
         self.notes: dict[str, None] = {}
 
     def read(self, ports: list[Port]) -> Reading:
@@ -227,11 +228,13 @@ class _Reader:
         if entry is None:
             return QueueSettings(account)
         wred, scheduler = entry.follow("wred_profile", "WRED_PROFILE"), entry.follow("scheduler", "SCHEDULER")
-        return QueueSettings(
-            account,
-            self.wred(wred) if wred else None,
-            queue_scheduler(scheduler) if scheduler else SchedulerSettings(),
-        )
+        if (key := (account, wred, scheduler)) not in self.queue_kinds:
+            self.queue_kinds[key] = QueueSettings(
+                account,
+                self.wred(wred) if wred else None,
+                queue_scheduler(scheduler) if scheduler else SchedulerSettings(),
+            )
+        return self.queue_kinds[key]
 
     def wred(self, profile: Entry) -> WredSettings:
         for colour in ("yellow", "red"):  # without a policer every packet is green

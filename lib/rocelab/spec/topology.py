@@ -52,6 +52,7 @@ class LinkOverride(LinkSpec):
 
 
 class SwitchOverride(LinkSpec):
+    hwsku: Annotated[str, from_text(str)] | None = None
     hosts: Annotated[int, Field(ge=0, le=MAX_SWITCH_HOSTS)] | None = None
 
 
@@ -64,6 +65,7 @@ class _Wired(LinkSpec, _Kind):
     description: str = ""
     host_links: LinkSpec = LinkSpec()
     links: tuple[LinkOverride, ...] = ()
+    ip: Annotated[str, one_of("ipv4", "ipv6")] | None = None
 
 
 class Nvlink(Model):
@@ -90,6 +92,8 @@ class SideNetwork(LinkSpec):
 
 
 class _Topology(_Wired):
+    routing: Annotated[str, one_of("numbered", "unnumbered")] = "numbered"
+    hwsku: Annotated[str, from_text(str)] | None = None
     switches: dict[str, SwitchOverride] = Field(default_factory=dict)
     gpus_per_server: Annotated[int, Field(ge=1, le=128)] = 1
     nics_per_server: Annotated[int, Field(ge=1, le=128)] | None = None
@@ -113,7 +117,9 @@ class Sonic(_Wired):
 
     files: Paths = ()
     wiring: Annotated[str, from_text(str)] | None = None
+    host_ports: dict[str, Annotated[tuple[Annotated[str, from_text(str)], ...], Listed]] = Field(default_factory=dict)
     hosts_per_neighbour: Annotated[int, Field(ge=0, le=64)] = 2
+    announce_hosts: bool = False
     fabric_links: LinkSpec = LinkSpec()
 
     @model_validator(mode="after")

@@ -9,12 +9,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from rocelab.errors import InputError
+from rocelab.fabric.tables import LinkState
 from rocelab.lab.experiment import Options, check_expectations
 from rocelab.lab.loading import LoadedLab, load, runnable
 from rocelab.lab.plan import Plan
 from rocelab.lab.routing import sim_network
 from rocelab.progress import Watcher
-from rocelab.runtime.network import LinkState
 from rocelab.sonic.secrets import redact
 from rocelab.spec.fields import validate
 from rocelab.spec.lab import LabSpec
@@ -51,7 +51,7 @@ class Recipe:
     def packed(self) -> Parcel:
         """Without switches' secrets, and without what only says where the lab lies or what it is called."""
         plan, setup = self.plan, self.plan.setup
-        nodes = {name: replace(node, frr_conf=None) for name, node in plan.fabric.nodes.items()}
+        nodes = {name: replace(node, frr_conf=None, router=None) for name, node in plan.fabric.nodes.items()}
         switches = {name: replace(each, config_db=redact(each.config_db)) for name, each in setup.switches.items()}
         bare = replace(
             plan,

@@ -9,6 +9,7 @@ from typing import Any
 
 from rocelab.engine._core import Engine
 from rocelab.engine.settings import FlowSettings, ack_timeout_ps
+from rocelab.errors import InputError
 from rocelab.fabric.model import Fabric
 from rocelab.seeds import derive
 from rocelab.spec.nccl import NcclSpec
@@ -69,11 +70,16 @@ class Driver:
         return list(loaded.values())
 
     def add_flow(self, source: str, target: str, settings: FlowSettings, qpns: tuple[int, int]) -> int:
+        sender, receiver = (self.fabric.nodes[name].address for name in (source, target))
+        if sender.version != receiver.version:
+            raise InputError(
+                f"workload: {source} has an IPv{sender.version} address and {target} an IPv{receiver.version} one, so "
+                "they cannot talk; choose other hosts, or set topology.ip"
+            )
         frames = None
         if self.framed:
             from rocelab.workload.frames import flow_frames  # scapy is slow to import
 
-            sender, receiver = (self.fabric.nodes[name].ports[0].address for name in (source, target))
             frames = flow_frames(sender, receiver, settings.udp_port, qpns)
         return self.engine.add_flow(settings, frames)
 

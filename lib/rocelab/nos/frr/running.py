@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 
 from rocelab.nos.frr.leaving import left_out_lines
 from rocelab.nos.frr.lines import Line, instance_command, split_lines
@@ -39,6 +40,8 @@ _IDLE = re.compile(
     f"((no )?({_OF_THE_MACHINE}|{_OF_TIMING}|{_OF_OTHER_RELEASES})|{_OF_A_TERMINAL}"
     r"|no bgp enforce-first\S*|bgp ipv6-auto-ra)( |$)"
 )
+# Inside `router bgp`, the distributions' FRR reads `vrf` as short for vrf-policy. This command leaves the block.
+_TO_THE_TOP = "zebra route-map delay-timer 2"
 _IDLE_BLOCKS = ("line vty", "key chain ", "nexthop-group ")
 _WITH_AS_NUMBERS = re.compile(
     r"(no )?(router bgp|bgp confederation|neighbor \S+ (interface (v6only )?)?(remote|local)-as"
@@ -58,9 +61,9 @@ _REWRITES = tuple(
 )
 
 
-def running_conf(text: str, interfaces: Iterable[str], vrfs: Mapping[str, str] | None = None) -> str:
-    """Each line of `text` keeps its number. `vrfs` has the VRF of each interface that is in one: where VRFs are
-    namespaces, FRR must be told it."""
+def running_conf(text: str, interfaces: Iterable[str], vrfs: Mapping[str, str] | None = None, lull_s: int = 0) -> str:
+    """`written_number` finds a line of it in `text`. `vrfs` has the VRF of each interface that is in one: where VRFs
+    are namespaces, FRR must be told it. BGP gathers its updates for `lull_s`, which saves a large fabric work."""
     router, lines = read_router(text, "frr.conf"), list(split_lines(text))
     left_out = left_out_lines(lines)
     swapped = {vrf: asn for vrf in router.asns if (asn := _overlay_asn(router, vrf, lines))}
@@ -68,9 +71,20 @@ def running_conf(text: str, interfaces: Iterable[str], vrfs: Mapping[str, str] |
     named = {line.block.split()[1]: line.vrf for line in kept if line.block.startswith("interface ") and line.vrf}
     named |= vrfs or {}
     commands = {line.number: _rewritten(line, named, swapped) for line in kept}
+    for before, line in pairwise(kept):
+        if line.opens and line.block.startswith("vrf ") and before.block.startswith("router bgp"):
+            commands[line.number] = f"{_TO_THE_TOP}\n{commands[line.number]}"
     own = [commands.get(line.number, line.leaves or "!") for line in lines]
-    added = (*_for_zebra(lines), *_for_bgp(router, kept, swapped), *_for_ospf(router, kept, list(interfaces), named))
+    added = (
+        *_for_zebra(lines),
+        *_for_bgp(router, kept, swapped, lull_s),
+        *_for_ospf(router, kept, list(interfaces), named),
+    )
     return "\n".join([*own, *added, ""])
+
+
+def written_number(running_text: str, number: int) -> int:
+    return number - running_text.split("\n")[:number].count(_TO_THE_TOP)
 
 
 def _overlay_asn(router: Router, vrf: str, lines: list[Line]) -> int | None:
@@ -124,7 +138,7 @@ def _for_zebra(lines: list[Line]) -> Iterator[str]:
         yield from (command for command in wanted if f"no {command}" not in commands)
 
 
-def _for_bgp(router: Router, lines: list[Line], swapped: Mapping[str, int]) -> Iterator[str]:
+def _for_bgp(router: Router, lines: list[Line], swapped: Mapping[str, int], lull_s: int) -> Iterator[str]:
     if router.asns:
         yield from ("bgp route-map delay-timer 0", "bgp route-map delay-timer 1")
     for vrf, asn in router.asns.items():
@@ -132,11 +146,16 @@ def _for_bgp(router: Router, lines: list[Line], swapped: Mapping[str, int]) -> I
         yield instance_command(swapped.get(vrf, asn), vrf)
         for peer in (peer for peer in peers if vrf in swapped and not _is_internal(peer)):
             yield f" neighbor {peer.group if peer.listen_range else peer.name} local-as {asn} no-prepend replace-as"
-        yield from (" bgp bestpath compare-routerid", " coalesce-time 10", f" timers bgp {KEEPALIVE_S} {HOLD_S}")
+        yield from (
+            " bgp bestpath compare-routerid",
+            f" coalesce-time {1000 * lull_s or 10}",
+            f" timers bgp {KEEPALIVE_S} {HOLD_S}",
+        )
         if any(" advertise-map " in line.command for line in lines):
             yield " bgp conditional-advertisement timer 5"
         for name in dict.fromkeys(peer.group or peer.name for peer in peers):
-            yield from (f" neighbor {name} timers connect 1", f" neighbor {name} advertisement-interval 0")
+            yield f" neighbor {name} timers connect {1 + 2 * lull_s}"
+            yield f" neighbor {name} advertisement-interval {lull_s}"
         yield "exit"
 
 

@@ -5,7 +5,6 @@ printf '%s\n' "PS1='admin@\\h:\\w\\$ '" >/run/node/bashrc
 if [ -f /etc/rocelab/frr.conf ]; then
     cp /etc/rocelab/config_db.json /etc/sonic/
     cp /etc/rocelab/frr.conf /etc/frr/
-    install -d -o frr -g frr /run/frr
     sh /opt/rocelab/routing.sh || true # `rocelab up` runs it again, and reports a failure
 fi
 touch /run/node/ready

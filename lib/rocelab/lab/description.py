@@ -1,0 +1,52 @@
+"""What `describe` says of a fabric."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rocelab.fabric.figures import figures
+from rocelab.fabric.model import Fabric, show_nodes
+from rocelab.importing.fabric import Imported
+from rocelab.lab.health import examine
+from rocelab.lab.routing import NoFrr, routed
+from rocelab.progress import Watcher
+from rocelab.runtime.network import InMemory
+
+
+def description(
+    name: str, fabric: Fabric, imported: Imported, down_links: frozenset[int], watcher: Watcher
+) -> dict[str, Any]:
+    try:
+        network = routed(fabric, [down_links], watcher)
+        routes = "learned by FRR" if network.from_frr else "computed"
+    except NoFrr as error:
+        network, routes = InMemory(fabric), f"not known: {error}"
+    health = examine(fabric, network, down_links)
+    tenants: dict[str, list[str]] = {}
+    for host in fabric.hosts if fabric.is_imported else ():
+        tenants.setdefault(host.tenant or "default", []).append(host.name)
+    sessions = [
+        {
+            "switch": each.session.node,
+            "vrf": each.session.vrf or "default",
+            "peer": each.session.peer,
+            "far": each.session.far_node,
+            "up": each.is_up,
+            "mistake": each.mistake and each.mistake[0],
+            "text": str(each),
+        }
+        for each in health.sessions
+    ]
+    return {
+        "format": 1,
+        "name": name,
+        **figures(fabric, bool(health.islands)),
+        "connected": health.is_connected,
+        "routes": routes,
+        "islands": health.islands,
+        "sessions": sessions,
+        "tenants": tenants,
+        "unreachable": [str(cut) for cut in health.cuts],
+        "assumed": [f"{show_nodes(nodes)}: {what}" for what, nodes in imported.assumed.items()],
+        "not_modelled": [f"{show_nodes(nodes)}: {what}" for what, nodes in imported.unmodelled.items()],
+    }
