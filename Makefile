@@ -49,6 +49,7 @@ validate: install
 
 bench: install
 	.venv/bin/python benchmarks/speed.py
+	.venv/bin/python benchmarks/real_fabric.py
 
 install: .venv/.engine
 	@.venv/bin/rocelab setup || echo "Going on without them: \`rocelab doctor\` says what works."

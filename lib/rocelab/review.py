@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rocelab.api import Lab, setting_texts
+from rocelab.bulk import in_bulk
 from rocelab.checking.run import check_plan
 from rocelab.errors import InputError
 from rocelab.lab.files import writing_to
@@ -90,6 +91,7 @@ class Rehearsal(Findings):
             (folder / "report.html").write_text(page_html(self._replay(), self.data), encoding="utf-8")
 
 
+@in_bulk()
 def check(
     lab: Lab | _Path, *fragments: _Path, settings: _Settings = (), frr: bool = False, progress: Watcher = unwatched
 ) -> Check:

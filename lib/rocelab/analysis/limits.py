@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
-
 from rocelab.engine.settings import AccountSettings, SwitchSettings
 
 
@@ -14,5 +12,5 @@ def limit_bytes(switch: SwitchSettings, account: AccountSettings | None, users: 
     shared_bytes = switch.pools[account.pool].shared_bytes
     if account.alpha_exponent is None:
         return account.reserved_bytes + min(account.static_limit_bytes or shared_bytes, shared_bytes // users)
-    alpha = Fraction(2) ** account.alpha_exponent
-    return account.reserved_bytes + int(shared_bytes * alpha / (1 + users * alpha))
+    over, under = 1 << max(account.alpha_exponent, 0), 1 << max(-account.alpha_exponent, 0)  # alpha, as a fraction
+    return account.reserved_bytes + shared_bytes * over // (under + users * over)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from rocelab import units
 from rocelab.checking.findings import Mistake
@@ -20,38 +21,45 @@ def headroom(view: PortView) -> Iterator[Mistake]:
     link = f"{units.cable_metres(port.delay_ps)}m at {units.show_mbps(port.speed_mbps)}"
     for priority in view.lossless:
         group = view.group(priority)
-        setting = view.entry("BUFFER_PG", view.settings.priority_to_group[priority], "profile", "BUFFER_PROFILE")
+        setting = partial(
+            view.entry, "BUFFER_PG", view.settings.priority_to_group[priority], "profile", "BUFFER_PROFILE"
+        )
         give = f"an xoff of at least {view.needed_bytes} ({view.worst_case_bytes} covers any packet size)"
         if group is None:
             problem = f"priority {priority} has PFC, but its group has no buffer profile"
             fix = f"give the port a CABLE_LENGTH that SONiC has a profile for, or bind one with {give}"
             yield Mistake(
-                "headroom-missing", "error", setting, problem, f"it has nowhere to put a pause's backlog: {_DROPS}", fix
+                "headroom-missing",
+                "error",
+                setting(),
+                problem,
+                f"it has nowhere to put a pause's backlog: {_DROPS}",
+                fix,
             )
         elif not group.headroom_bytes:
             problem = f"priority {priority} has PFC, but its profile has no xoff"
             consequence = "all that is still on its way when the port pauses is dropped"
-            yield Mistake("headroom-missing", "error", setting, problem, consequence, f"set {give}")
+            yield Mistake("headroom-missing", "error", setting(), problem, consequence, f"set {give}")
         elif group.headroom_bytes < view.needed_bytes:
             problem = (
                 f"headroom is {show_bytes(group.headroom_bytes)}, but {link} needs {show_bytes(view.needed_bytes)}"
             )
             consequence = "packets that are on their way when the port pauses are dropped"
-            fix = f"set {give}" + ("; check that CABLE_LENGTH is the real length" if setting == "BUFFER_PG" else "")
-            yield Mistake("headroom-short", "error", setting, problem, consequence, fix)
+            fix = f"set {give}" + ("; check that CABLE_LENGTH is the real length" if setting() == "BUFFER_PG" else "")
+            yield Mistake("headroom-short", "error", setting(), problem, consequence, fix)
         elif port.name in view.switch.setup.reading.guessed_ports:
             problem = "the file has no lossless profile for this port, so its headroom is unknown"
             consequence = (
                 f"SONiC takes one from {LOOKUP_FILE}, and makes none if that has no row for this speed and cable"
             )
             fix = f"put the platform's {LOOKUP_FILE} beside the file, or fetch the running config with `rocelab pull`"
-            yield Mistake("headroom-unknown", "warning", setting, problem, consequence, fix)
+            yield Mistake("headroom-unknown", "warning", setting(), problem, consequence, fix)
         elif group.headroom_bytes < view.worst_case_bytes and _is_sized_for_less(view, group.headroom_bytes):
             sizes = show_bytes(group.headroom_bytes), show_bytes(view.worst_case_bytes)
             problem = f"headroom is {sizes[0]}, but {link} needs {sizes[1]} for small packets"
             consequence = "full-sized packets fit, but a burst of small ones is dropped when the port pauses"
             fix = f"set CABLE_LENGTH to the real length, and an xoff of {view.worst_case_bytes}"
-            yield Mistake("headroom-short", "warning", setting, problem, consequence, fix)
+            yield Mistake("headroom-short", "warning", setting(), problem, consequence, fix)
 
 
 def _is_sized_for_less(view: PortView, headroom_bytes: int) -> bool:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from rocelab.analysis.limits import limit_bytes
 from rocelab.checking.findings import Mistake
@@ -27,13 +28,13 @@ def marking(view: PortView) -> Iterator[Mistake]:
     for traffic in view.traffic:
         for index, dscp in roce_queues(view, traffic).items():
             wred = view.settings.queues[index].wred
-            setting = view.entry("QUEUE", index, "wred_profile", "WRED_PROFILE")
+            setting = partial(view.entry, "QUEUE", index, "wred_profile", "WRED_PROFILE")
             if wred and wred.drops and not (wred.marks and traffic.ecn_capable) and view.settings.pausing(dscp):
                 why = "the NICs do not send ECT" if wred.marks else "ecn is off"
                 problem = f"WRED is on for lossless queue {index}, but {why}"
                 consequence = f"packets are dropped, not marked, once the queue holds {show_bytes(wred.min_bytes)}"
                 fix = "make the NICs ECN-capable" if wred.marks else "set ecn to ecn_all"
-                yield Mistake("ecn-disabled", "error", setting, problem, consequence, fix)
+                yield Mistake("ecn-disabled", "error", setting(), problem, consequence, fix)
             elif traffic.cnp_dscp is None:
                 continue
             elif wred is None:
@@ -45,12 +46,12 @@ def marking(view: PortView) -> Iterator[Mistake]:
                 )
             elif not wred.marks:
                 problem = f"the profile on queue {index} does not mark green packets, which RoCE's are"
-                yield Mistake("ecn-disabled", "warning", setting, problem, _NO_MARKS, "set ecn to ecn_all")
+                yield Mistake("ecn-disabled", "warning", setting(), problem, _NO_MARKS, "set ecn to ecn_all")
             else:
                 yield from _in_time(view, index, dscp, setting)
 
 
-def _in_time(view: PortView, index: int, dscp: int, setting: str) -> Iterator[Mistake]:
+def _in_time(view: PortView, index: int, dscp: int, setting: Callable[[], str]) -> Iterator[Mistake]:
     own, switch = view.settings, view.switch.settings
     wred, group = own.queues[index].wred, own.groups[own.group_of(dscp)]
     assert wred is not None
@@ -64,7 +65,7 @@ def _in_time(view: PortView, index: int, dscp: int, setting: str) -> Iterator[Mi
     if wred.min_bytes >= depth_bytes:
         problem = f"queue {index} marks from {show_bytes(wred.min_bytes)}, but {event} at {show_bytes(depth_bytes)}"
         fix = f"lower green_min_threshold well below {depth_bytes}, or raise the buffer profile's dynamic_th"
-        yield Mistake("ecn-late", "warning", setting, problem, f"in a small incast {_NO_MARKS}", fix)
+        yield Mistake("ecn-late", "warning", setting(), problem, f"in a small incast {_NO_MARKS}", fix)
 
 
 def egress_limit(view: PortView) -> Iterator[Mistake]:
@@ -89,7 +90,7 @@ def egress_limit(view: PortView) -> Iterator[Mistake]:
 def cnp_path(view: PortView) -> Iterator[Mistake]:
     own = view.settings
     consequence = "senders hear of congestion late, so queues overshoot into pauses"
-    setting = view.entry("PORT_QOS_MAP", 0, "dscp_to_tc_map", "DSCP_TO_TC_MAP")
+    setting = partial(view.entry, "PORT_QOS_MAP", 0, "dscp_to_tc_map", "DSCP_TO_TC_MAP")
     for traffic in view.traffic:
         for data in roce_queues(view, traffic) if traffic.cnp_dscp is not None else ():
             assert traffic.cnp_dscp is not None
@@ -99,7 +100,7 @@ def cnp_path(view: PortView) -> Iterator[Mistake]:
             default = own.class_to_queue[Counter(own.dscp_to_class).most_common(1)[0][0]]
             if cnp in (data, default):
                 problem = f"{what} wait in queue {cnp}, behind {'RoCE data' if cnp == data else 'best-effort traffic'}"
-                yield Mistake("cnp-behind-data", "warning", setting, problem, consequence, fix)
+                yield Mistake("cnp-behind-data", "warning", setting(), problem, consequence, fix)
             elif _goes_first(view, data, cnp):
                 problem = f"RoCE data in STRICT queue {data} always goes before {what} in queue {cnp}"
                 yield Mistake("cnp-behind-data", "warning", "SCHEDULER", problem, consequence, fix)
@@ -118,20 +119,20 @@ def starvation(view: PortView) -> Iterator[Mistake]:
     bulk |= {own.queue_of(traffic.dscp) for traffic in view.traffic}
     for index in sorted(bulk & reached):
         scheduler = own.queues[index].scheduler
-        setting = view.entry("QUEUE", index, "scheduler", "SCHEDULER")
+        setting = partial(view.entry, "QUEUE", index, "scheduler", "SCHEDULER")
         rivals = sorted(bulk - {index})
         weights = {n: own.queues[n].scheduler.weight for n in rivals if own.queues[n].scheduler.kind != "strict"}
         if above := [rival for rival in rivals if _goes_first(view, rival, index)]:
             problem = f"STRICT queue {above[0]} carries bulk traffic, and always goes before queue {index}"
             consequence = f"queue {index} sends nothing for as long as queue {above[0]} is busy"
-            setting = view.entry("QUEUE", above[0], "scheduler", "SCHEDULER")
-            yield Mistake("ets-starved", "warning", setting, problem, consequence, f"make queue {above[0]} DWRR")
+            setting = partial(view.entry, "QUEUE", above[0], "scheduler", "SCHEDULER")
+            yield Mistake("ets-starved", "warning", setting(), problem, consequence, f"make queue {above[0]} DWRR")
         elif weights and scheduler.kind != "strict":
             rival = max(weights, key=weights.__getitem__)
             if (share := scheduler.weight / (scheduler.weight + weights[rival])) < STARVED_SHARE:
                 problem = f"queue {index} has weight {scheduler.weight}, against {weights[rival]} for queue {rival}"
                 consequence = f"it gets {share:.0%} of the link while queue {rival} is busy"
-                yield Mistake("ets-starved", "warning", setting, problem, consequence, "raise its weight")
+                yield Mistake("ets-starved", "warning", setting(), problem, consequence, "raise its weight")
 
 
 RULES = (marking, egress_limit, cnp_path, starvation)

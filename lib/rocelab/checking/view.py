@@ -68,7 +68,10 @@ class PortView:
     extra_ip_bytes: int  # in its packets, for IPv6 and for a tunnel
 
     def entry(self, table: str, index: int, field: str, target: str) -> str:
-        """The entry of `target` that this port's group or queue is bound to, or else the binding's table."""
+        """The entry of `target` that this port's group or queue is bound to, or else the binding's table.
+
+        The first call on a switch is slow, so rules make it only for a mistake.
+        """
         name = self.switch.bindings.get((table, self.port.name, index), {}).get(field)
         return f"{target}|{name}" if name and name != "NULL" else table
 

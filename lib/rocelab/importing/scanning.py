@@ -120,7 +120,7 @@ def recognise(path: Path, root: Path, is_given: bool = False) -> list[Piece]:
 
 def _plain(text: str) -> str:
     """Without a terminal's colours and line ends."""
-    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", re.sub("\r{1,2}\n|\r", "\n", text))
+    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def _from_text(piece: Piece, text: str, is_given: bool) -> list[Piece]:

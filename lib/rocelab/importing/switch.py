@@ -19,7 +19,7 @@ class Switch:
         self.files = files
         self.source = files.source
         self.interfaces = Interfaces(files.data, files.source)
-        self.routing = routing_of(files.data, files.source, files.frr_conf, files.frr_is_running)
+        self.routing = routing_of(files.data, files.source, files.frr_conf, files.frr_is_running, files.frr_source)
         self.frr_source = files.frr_source if self.routing.origin == "file" else f"{files.source}, as FRR's config"
         self.router = read_router(self.routing.text, self.frr_source)
         routed = self.interfaces.routed

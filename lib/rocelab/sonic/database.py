@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal, NoReturn
 
 from rocelab.errors import InputError, pasting_fix, suggest
@@ -46,6 +47,14 @@ def _fix(text: str, error: json.JSONDecodeError) -> str:
     return f"; {fix}" if (fix := pasting_fix(text, error.lineno - 1)) else ""
 
 
+@lru_cache
+def _indices(text: str) -> range | None:
+    match = re.fullmatch("([0-9]{1,2})(?:-([0-9]{1,2}))?", text)
+    if match is None or (match[2] and int(match[2]) <= int(match[1])):
+        return None
+    return range(int(match[1]), int(match[2] or match[1]) + 1)
+
+
 @dataclass(frozen=True)
 class Defect:
     """A mistake that a switch lives with: it logs an error and goes on."""
@@ -59,6 +68,8 @@ class Defect:
 
 
 class Entry:
+    __slots__ = ("database", "fields", "key", "read", "table", "unread", "used")
+
     def __init__(self, database: Database, table: str, key: str, fields: dict[str, Any]) -> None:
         self.database = database
         self.table = table
@@ -87,9 +98,11 @@ class Entry:
         self.unread.discard(field)
         self.read.add(field)
         value = self.fields.get(field)
+        if type(value) is str:
+            return value.strip()
         if isinstance(value, list | dict) or (value is None and field in self.fields):
             self.fail(field, "expected a single value in quotes")
-        return None if value is None else str(value).strip()
+        return None if value is None else str(value)
 
     def optional_number(self, field: str, low: int = 0, high: int = 2**40) -> int | None:
         text = self.text(field)
@@ -177,22 +190,24 @@ class Database:
         """A table with keys like Ethernet0|3 and Ethernet0,Ethernet4|3-4."""
         found: dict[tuple[str, int], Entry] = {}
         for key, entry in self.table(name).items():
-            match = re.fullmatch(r"([^|]+)\|([0-9]{1,2})(?:-([0-9]{1,2}))?", key)
-            if match is None or (match[3] and int(match[3]) <= int(match[2])):
+            ports, _, written = key.partition("|")
+            if not ports or not (indices := _indices(written)):
                 entry.fail("", "expected a key like Ethernet0|3 or Ethernet0|3-4")
-            if match[1] != "CPU" and int(match[3] or match[2]) > highest:
+            if ports != "CPU" and indices[-1] > highest:
                 entry.fail("", f"the index is out of range; use 0 to {highest}")
-            for port in [] if match[1] == "CPU" else self._ports(entry, match[1]):
-                for index in range(int(match[2]), int(match[3] or match[2]) + 1):
+            for port in [] if ports == "CPU" else self._ports(entry, ports):
+                for index in indices:
                     if found.setdefault((port, index), entry) is not entry:
                         entry.fail("", f"overlaps {found[port, index].key}; keep one")
         return found
 
     def _ports(self, entry: Entry, text: str) -> list[str]:
+        if text in (known := self.table("PORT")):
+            return [text]
         for port in text.split(","):
-            if port not in self.table("PORT"):
+            if port not in known:
                 entry.flaw("dangling", "", self.lacks("PORT", port))
-        return [port for port in text.split(",") if port in self.table("PORT")]
+        return [port for port in text.split(",") if port in known]
 
     def unread(self, names: Iterable[str]) -> Iterator[str]:
         """Tables that were never opened, and unread fields of the entries that are in use."""

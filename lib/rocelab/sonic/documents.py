@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from rocelab.errors import InputError
@@ -128,9 +129,10 @@ def metres(text: str | None) -> int | None:
     return int(match[1]) if match else None
 
 
-def natural(name: str) -> list[tuple[str, int]]:
+@lru_cache(maxsize=1024)
+def natural(name: str) -> tuple[tuple[str, int], ...]:
     """Sorts Ethernet8 before Ethernet12."""
-    return [(text, int(digits or -1)) for text, digits in re.findall("([^0-9]*)([0-9]{0,18})", name)]
+    return tuple((text, int(digits or -1)) for text, digits in re.findall("([^0-9]*)([0-9]{0,18})", name))
 
 
 def with_ports(data: Document, speed_mbps: int) -> tuple[Document, list[str]]:

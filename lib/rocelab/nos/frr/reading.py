@@ -6,6 +6,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from ipaddress import IPv4Interface, IPv4Network, IPv6Interface, IPv6Network, ip_address, ip_interface
 from typing import Literal, NoReturn
 
@@ -266,6 +267,7 @@ class _Reader:
                     del neighbour.settings[keyword]
 
 
+@lru_cache(maxsize=1)  # a file is read before the tables are added to it and after, and most add nothing
 def read_router(text: str, source: str) -> Router:
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{source}: longer than the limit of {MAX_LINES:,} lines")

@@ -30,7 +30,9 @@ class OwnRouting:
     unmodelled: tuple[str, ...] = ()
 
 
-def routing_of(data: Document, source: str, frr_text: str | None, is_running: bool = False) -> OwnRouting:
+def routing_of(
+    data: Document, source: str, frr_text: str | None, is_running: bool = False, frr_source: str = "frr.conf"
+) -> OwnRouting:
     """`is_running`: the text is FRR's running config, which already has all that the tables add."""
     if is_running and frr_text is not None:
         return OwnRouting("file", frr_text)
@@ -50,7 +52,7 @@ def routing_of(data: Document, source: str, frr_text: str | None, is_running: bo
                 f"the FRR file is used, since the tables have no BGP session, although in the {mode} mode SONiC"
                 " overwrites it when it starts"
             )
-    translation = (frrcfgd.Frrcfgd if is_framework else bgpcfgd.Bgpcfgd)(data, source, text)
+    translation = (frrcfgd.Frrcfgd if is_framework else bgpcfgd.Bgpcfgd)(data, source, text, frr_source)
     is_plain = translation.translate(announces_ports=is_split and text is None and has_sessions)
     assumed += translation.database.assumed
     read = frrcfgd.TABLES if is_framework else bgpcfgd.TABLES

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from ipaddress import IPv4Interface, IPv6Interface, ip_address, ip_network
 from itertools import zip_longest
 
 from rocelab.nos.frr.leaving import BFD, LEAKING
-from rocelab.nos.frr.lines import instance_command, split_lines
+from rocelab.nos.frr.lines import Line, instance_command, split_lines
 from rocelab.nos.frr.reading import HIGHEST_ASN, read_router
 from rocelab.nos.sonic.frr_words import address, flag, is_address, vrf_and_rest, word
 from rocelab.sonic.database import Database, Entry
@@ -37,17 +38,24 @@ _HOP_FIELDS = {
 class Translation:
     """With `text`, it is to give only what that file lacks."""
 
-    def __init__(self, data: Document, source: str, text: str | None) -> None:
+    def __init__(self, data: Document, source: str, text: str | None, text_source: str) -> None:
         self.database = Database(data, source)
         self.own = Entry(self.database, "DEVICE_METADATA", "localhost", metadata(data))
         self.has_file = text is not None
-        self.router = read_router(text or "", f"{source}'s FRR file")
-        self.known = [line for line in split_lines(text or "") if line.command]
+        self.router = read_router(text or "", text_source)
+        self.text = text or ""
         self.known_peers = {(peer.vrf, name) for peer in self.router.peers for name in (peer.name, peer.group)}
-        self.known_names = {(m[1], m[2]) for line in self.known if (m := _DEFINITION.match(line.command))}
         self.unmodelled: dict[str, None] = {}
         self.lines: list[str] = []
         self.has_routes = False  # static ones, or OSPF
+
+    @cached_property
+    def known(self) -> list[Line]:
+        return [line for line in split_lines(self.text) if line.command]
+
+    @cached_property
+    def known_names(self) -> set[tuple[str, str]]:
+        return {(m[1], m[2]) for line in self.known if (m := _DEFINITION.match(line.command))}
 
     def setting(self, field: str) -> str:
         return self.own.text(field) or ""
