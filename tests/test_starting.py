@@ -45,6 +45,11 @@ def test_init_copies_a_shipped_lab(tmp_path):
     assert "incast" in cli("init", "other", "--from", "incats", cwd=tmp_path).stderr
 
 
+def test_init_copies_a_lab_s_switches_too(tmp_path):
+    cli("init", "--from", "tenants", cwd=tmp_path)
+    assert sorted(rocelab.load_lab(tmp_path).switches) == ["leaf1", "leaf2", "spine1"]
+
+
 def test_list_describes_all_that_ships(tmp_path):
     described = set(re.findall(r"^  (\S+) +\S", cli("list", cwd=tmp_path).stdout, re.MULTILINE))
     assert described == {

@@ -21,7 +21,7 @@ def init(
     """Start a folder of your own, with a lab that runs and schemas for your editor."""
     from rocelab.lab.starting import start_folder
 
-    names = ", ".join(path.name for path in start_folder(folder, example))
+    names = ", ".join(str(path.relative_to(folder)) for path in start_folder(folder, example))
     console().print(f"Wrote {names} in {folder.resolve()}", soft_wrap=True)
     console().print(f"Next: rocelab run {shlex.quote(str(folder))} --sim", soft_wrap=True)
 

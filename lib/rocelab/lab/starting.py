@@ -29,13 +29,15 @@ def start_folder(folder: Path, example: str | None) -> list[Path]:
     if example is not None and example.lower() not in labs:
         raise InputError(f"--from: {example!r} is not a shipped lab; {suggest(example, labs)}")
     source = SHIPPED / "starter" if example is None else labs[example.lower()]
-    files = {folder / path.name: path for path in sorted(source.iterdir()) if path.suffix in (".md", ".py", ".yml")}
+    originals = [path for path in sorted(source.iterdir()) if path.suffix in (".md", ".py", ".yml")]
+    files = {folder / path.relative_to(source): path for path in [*originals, *sorted(source.glob("fabric/*"))]}
     if taken := [str(path) for path in files if os.path.lexists(path)]:
         raise InputError(f"{taken[0]}: exists already, so nothing was written; name another folder")
     with writing_to(folder):
         for path, original in files.items():
             kind = _FORMATS.get(path.name)
             hint = f"# yaml-language-server: $schema={SCHEMA_FOLDER}/{kind}.schema.json\n" if kind else ""
+            path.parent.mkdir(exist_ok=True)
             path.write_bytes(hint.encode() + original.read_bytes())
     write_schemas(folder / SCHEMA_FOLDER)
     return list(files)
