@@ -108,3 +108,14 @@ def test_the_voq_chassis_has_no_false_finding():
 def test_a_multi_asic_switch_has_its_internal_links():
     found = rocelab.describe(real("multi-asic"))
     assert (sum(found["networks.compute.switches"].values()), cables_between_switches(found)) == (2, 2)
+
+
+def test_ports_that_the_lab_brings_up_are_no_part_of_a_change(tmp_path):
+    files = real("edgecore-unified")
+    topology = {"kind": "sonic", "files": str(files), "wiring": str(files / "wiring.clab.yml"), "host_ports": HOSTS}
+    lab = lab_of(JOB, topology=topology)
+    folder = shutil.copytree(files, tmp_path / "new", copy_function=shutil.copyfile)
+    assert rocelab.rehearse(lab, folder)["differences"] == []
+    shut_the_tables(folder)
+    found = rocelab.rehearse(lab, folder)
+    assert (found.verdict, [each["status"] for each in found["differences"]]) == ("inconclusive", ["not modelled"])

@@ -24,7 +24,7 @@ from rocelab.importing.supplying import Supplier
 from rocelab.importing.switch import Switch
 from rocelab.importing.wiring import End, Finder, Listed, UnknownWiring, Wiring
 from rocelab.nos.frr.lines import instance_command
-from rocelab.sonic.documents import entries, merged, metres, natural, told_cables, with_ports
+from rocelab.sonic.documents import Document, entries, merged, metres, natural, told_cables, with_ports
 from rocelab.spec.fields import Problems
 from rocelab.spec.sources import paths_from
 from rocelab.spec.topology import MAX_HOSTS, MAX_LINKS, Sonic
@@ -41,6 +41,7 @@ class Imported:
     copies: Mapping[str, str]  # by supplied switch, the one whose QoS it takes
     assumed: Mapping[str, Mapping[str, None]]  # by assumption, the nodes
     unmodelled: Mapping[str, Mapping[str, None]]
+    raised: Mapping[str, Document]  # by switch, the ports that only the lab brings up, as a change to its file
 
 
 def import_fabric(topology: Sonic, tree: Table) -> tuple[Fabric, Imported]:
@@ -88,6 +89,7 @@ class _Importer:
         for name, own in self.files.items():
             data, self.assumed[name] = with_ports(own.data, topology.speed_mbps or DEFAULT_SPEED_MBPS)
             self.files[name] = replace(own, data=data)
+        self.raised: dict[str, Document] = {}
         self.host_ports = list(self.asked_hosts())
         self.switches: dict[str, Switch] = {}
         problems = Problems()
@@ -104,7 +106,9 @@ class _Importer:
                 for name in select(pattern.split(","), names):
                     data = self.files[name].data
                     ports = [port for text in texts for port in _ports(data, text, name)]
-                    up = {"PORT": {port: {"admin_status": "up"} for port in ports}}
+                    down = [port for port in ports if data["PORT"][port].get("admin_status") != "up"]
+                    up = {"PORT": {port: {"admin_status": "up"} for port in down}}
+                    self.raised[name] = merged(self.raised.get(name, {}), up)
                     self.files[name] = replace(self.files[name], data=merged(data, up))
                     yield from (End(name, port) for port in ports)
             except ValueError as error:
@@ -151,7 +155,7 @@ class _Importer:
             node.frr_supplied += f"{instance}\n neighbor {session.peer} shutdown\n"
         fabric.needs_frr = next(_beyond_computing(fabric, switches), None)
         self.take_notes(fabric, wiring)
-        return fabric, Imported(self.files, copies, wiring.assumed, self.unmodelled)
+        return fabric, Imported(self.files, copies, wiring.assumed, self.unmodelled, self.raised)
 
     def stand_ins(self, fabric: Fabric, wiring: Wiring) -> dict[str, str]:
         """By stand-in, the switch whose QoS it takes."""

@@ -54,7 +54,7 @@ def make_fabric(tree: Table) -> tuple[Fabric, Imported]:
     topology = read_topology(tree)
     if isinstance(topology, Sonic):
         return import_fabric(topology, tree)
-    return generate(topology, tree), Imported({}, {}, {}, {})
+    return generate(topology, tree), Imported({}, {}, {}, {}, {})
 
 
 def load_fabric(

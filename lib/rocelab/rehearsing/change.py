@@ -151,6 +151,7 @@ class _Applier:
     def replace_whole(self, name: str, data: Document) -> None:
         before = self.before.switches[name]
         speed_mbps = usual_speed_mbps(self.fabric.nodes[name])
+        data = documents.merged(data, self.lab.imported.raised.get(name, {}))
         self.set(name, managed(documents.with_ports(documents.migrated(data), speed_mbps)[0], before.lookup))
 
     def from_folder(self) -> None:
