@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from fabrics import s6000
 from rocelab.runtime import ssh
-from support import unavailable
+from support import shared, unavailable
 
 PAGE = Path(__file__).parent.parent / "docs/tutorial.md"
 
@@ -23,7 +22,9 @@ def words(text):
 def test_the_tutorial(tmp_path):
     if reason := ssh.obstacle():
         unavailable(reason)
-    s6000(tmp_path / "s6000")
+    (tmp_path / "prod").mkdir()
+    for path in shared("sonic/fabrics/edgecore-split").glob("7*"):
+        (tmp_path / "prod" / path.name).write_bytes(path.read_bytes())
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     commands = 0
     for kind, block in re.findall(r"^```(\w+)\n(.*?)^```", PAGE.read_text(), re.MULTILINE | re.DOTALL):
