@@ -31,7 +31,7 @@ container-tools: install
 
 test: install
 	@sh tools/system-packages.sh test
-	.venv/bin/pytest -n 2 --dist loadgroup
+	.venv/bin/pytest -n 3 --dist loadgroup
 
 # The engine's own tests, on a build with bounds checks and sanitizers.
 test-checked: .venv/.engine

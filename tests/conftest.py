@@ -1,4 +1,5 @@
 import functools
+import re
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -32,6 +33,10 @@ def pytest_runtest_setup(item):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Live tests compare the host before and after, so they keep to one process. They mostly wait; the rest compute."""
+    """Live tests compare the host before and after, so they keep to one process. They mostly wait; the rest compute.
+
+    Those of routing keep within their namespaces, and wait for FRR in a process of their own.
+    """
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("live" if item.get_closest_marker("live") else item.path.name))
+        live = "routing" if re.search("rout|frr|styles|real_fabrics", item.path.name) else "live"
+        item.add_marker(pytest.mark.xdist_group(live if item.get_closest_marker("live") else item.path.name))

@@ -26,6 +26,7 @@ class Convergence:
         self.expected = expected_sessions(fabric, down_links)
         self.has_ospf = any(frr.ospf_daemons(node) for node in self.speakers.values())
         self.established: frozenset[tuple[str, str, str]] = frozenset()
+        self.shut: set[tuple[str, str, str]] = set()  # as an operator may, in a lab that is up
         self.seen: object = None
         self.changed_at_s = self.next_poll_s = time.monotonic()
 
@@ -43,7 +44,12 @@ class Convergence:
         is_busy = self.poll()
         # A daemon answers once it has done its waiting work, so a slow round means a busy machine.
         self.next_poll_s = time.monotonic() + max(_POLL_S, (time.monotonic() - began_s) / 2)
-        missing = [each for each in self.expected if each.key not in self.established]
+        missing = [
+            each
+            for each in self.expected
+            if each.key not in self.established
+            and self.shut.isdisjoint((each.key, (each.far_node, *(each.far_peer or ()))))
+        ]
         patience_s = ROUTED_QUIET_S if missing else QUIET_S
         patience_s = OSPF_QUIET_S if self.has_ospf else patience_s
         patience_s = SESSION_PATIENCE_S if is_busy or any(each.interface for each in missing) else patience_s
@@ -52,12 +58,14 @@ class Convergence:
     def poll(self) -> bool:
         """Returns whether a message or an adjacency is under way."""
         seen: list[object] = []
-        established, is_busy = set(), False
+        established, self.shut, is_busy = set(), set(), False
         for name, node in self.speakers.items():
             for vrf, family in frr.bgp_summaries(self.folders[name]):
                 seen.append(family.get("tableVersion"))
                 for key, peer in family.get("peers", {}).items():
-                    if peer["state"] == "Established":
+                    if peer["state"] == "Idle (Admin)":
+                        self.shut.add((name, vrf, key))
+                    elif peer["state"] == "Established":
                         established.add((name, vrf, key))
                         seen.append((name, key, peer.get("pfxRcd"), peer.get("pfxSnt")))
                         is_busy |= bool(peer.get("inq") or peer.get("outq"))
