@@ -119,3 +119,12 @@ def test_ports_that_the_lab_brings_up_are_no_part_of_a_change(tmp_path):
     shut_the_tables(folder)
     found = rocelab.rehearse(lab, folder)
     assert (found.verdict, [each["status"] for each in found["differences"]]) == ("inconclusive", ["not modelled"])
+
+
+def test_a_stand_in_answers_both_ebgp_and_ibgp(tmp_path):
+    shutil.copytree(real("edgecore-split"), tmp_path / "f", ignore=shutil.ignore_patterns("*u37*", "*.yml"))
+    rows = [("25g-r01-u34", 72), ("25g-r01-u35", 76), ("100g-r01-u36", 120), ("100g-r01-u36", 124)]
+    text = "".join(f"st01-sw{name},Ethernet{port},spine9,Ethernet{4 * n}\n" for n, (name, port) in enumerate(rows))
+    (tmp_path / "cables.csv").write_text(text)
+    found = rocelab.describe(tmp_path / "f", settings={"topology.wiring": tmp_path / "cables.csv"})
+    assert [each["up"] for each in found["sessions"] if "spine9" in (each["switch"], each["far"])] == [True] * 3

@@ -188,3 +188,9 @@ def test_nodes_may_share_a_startup_config(tmp_path):
 def test_a_port_goes_by_its_name_its_alias_or_its_position(hwsku, text, port):
     data = config(1, hwsku=hwsku) | {"PORT": {"Ethernet8": {"alias": "etp3"}, "Ethernet0": {}}}
     assert port_of(data, text) == port
+
+
+def test_a_list_that_lacks_the_far_devices_is_refused(tmp_path):
+    (path := tmp_path / "cables.csv").write_text("device_a,port_a,port_b\nleaf1,Ethernet72,Ethernet112\n")
+    with pytest.raises(InputError, match="cannot tell which columns"):
+        read_cables(path)

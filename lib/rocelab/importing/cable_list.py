@@ -159,6 +159,8 @@ def _plain(cells: list[str]) -> list[str]:
 
 def _is_cable(ends: list[str]) -> bool:
     ports = [port for port in ends[1::2] if port]
+    if any(re.fullmatch("(?i)ethernet[0-9/]+", device) for device in ends[::2]):  # a column is missing
+        return False
     return bool(ends[0] and ports) and all(_PORT.fullmatch(port) and re.search("[0-9]", port) for port in ports)
 
 

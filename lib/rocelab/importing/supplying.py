@@ -134,7 +134,7 @@ class Supplier:
             other = far if side is near else near
             if not (side.routed.addresses or side.routed.has_link_local or _is_vlan(side)):
                 side.routed.has_link_local = other.routed.has_link_local
-                for own in {each.version: each for each in reversed(other.routed.addresses)}.values():
+                for own in sorted({each.version: each for each in reversed(other.routed.addresses)}.values()):
                     self.give_port(side, self.beside(other, own, side.node.name))
                 self.keep(side)
         for side in sides:
