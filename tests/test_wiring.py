@@ -153,3 +153,33 @@ def test_a_switch_goes_by_its_hostname_and_by_its_file(tmp_path):
         9100,
         9000,
     ]
+
+
+def test_a_port_channel_member_that_one_end_lacks_is_refused(tmp_path):
+    switches, texts = styles.unnumbered()
+    del switches["spine1"]["PORTCHANNEL_MEMBER"]["PortChannel1|Ethernet60"]
+    with pytest.raises(rocelab.InputError, match="Ethernet60 is in no PortChannel, but leaf1 Ethernet60"):
+        plan_of(topology=styles.write(tmp_path / "f", switches, texts))
+
+
+def test_a_mistyped_switch_is_not_taken_for_another(tmp_path):
+    switches, texts = styles.numbered()
+    switches["leaf1"]["DEVICE_NEIGHBOR"][styles.uplink(2)]["name"] = "Spine 2"
+    with pytest.raises(rocelab.InputError, match="'Spine 2' has no files, and is nearly spine2"):
+        plan_of(topology=styles.write(tmp_path / "f", switches, texts))
+
+
+@pytest.mark.parametrize("versions", [{}, {"DATABASE": {"VERSION": "version_202405_01"}}])
+def test_an_address_without_its_interface_is_named_unless_the_migrator_mends_it(tmp_path, versions):
+    switches, texts = styles.numbered()
+    switches["leaf1"]["VERSIONS"] = versions
+    del switches["leaf1"]["INTERFACE"][styles.uplink(1)]
+    assumed = rocelab.check(lab_of(topology=styles.write(tmp_path / "f", switches, texts)))["assumed"]
+    assert any("SONiC applies no address there" in line for line in assumed) == bool(versions)
+
+
+def test_a_host_on_a_bare_port_is_named(tmp_path):
+    switches, texts = styles.numbered()
+    del switches["leaf2"]["VLAN_MEMBER"][f"Vlan100|{styles.HOST_PORTS[0]}"]
+    assumed = rocelab.check(lab_of(topology=styles.write(tmp_path / "f", switches, texts)))["assumed"]
+    assert [line.partition(":")[0] for line in assumed if "the real switch would not carry it" in line] == ["gpu3"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rocelab.checking.findings import Found, Mistake
 from rocelab.fabric.model import Fabric, show_nodes
-from rocelab.lab.health import Health, SessionState
+from rocelab.lab.health import Cut, Health, SessionState
 from rocelab.nos.sonic.interfaces import VOQ
 
 _MOST_CUTS = 20
@@ -25,8 +25,9 @@ def routing_mistakes(fabric: Fabric, health: Health, unchecked: list[str]) -> li
         unchecked.append(f"whether hosts reach each other, since {health.unknown} and FRR cannot run here")
     unchecked += [f"in the lab, {cut}" for cut in health.cuts if cut.left_out][:_MOST_CUTS]
     for cut in [cut for cut in health.cuts if not cut.left_out][:_MOST_CUTS]:
+        fix = _fix(fabric, health, cut)
         edges = dict.fromkeys(fabric.peer(fabric.nodes[host].ports[0]).node for host in cut.targets)
-        mistake = Mistake("unreachable", "error", "routes", str(cut), "a job on these hosts fails", _fix(health))
+        mistake = Mistake("unreachable", "error", "routes", str(cut), "a job on these hosts fails", fix)
         found += [(mistake, edge, None) for edge in edges]
     for node in (node for node in fabric.switches if node.foreign_os):
         problem = f"its config is {node.foreign_os}'s, which is not read"
@@ -49,10 +50,15 @@ def _session(state: SessionState) -> Found:
     return mistake, session.node, session.interface
 
 
-def _fix(health: Health) -> str:
+def _fix(fabric: Fabric, health: Health, cut: Cut) -> str:
+    edge = fabric.peer(fabric.nodes[cut.targets[0]].ports[0])
+    if cut.cause.endswith(" is down"):
+        return "set its admin_status to up"
     if health.islands or any(each.mistake for each in health.sessions):
         return "mend the wiring and the sessions above first"
+    others = "route maps, static routes, TSA, and AS numbers or subnets that are used twice"
+    if any(each.name == edge.interface and each.addresses for each in fabric.nodes[edge.node].interfaces):
+        return f"announce the routed ports' subnets, which SONiC does not, or set topology.announce_hosts"
     return (
-        "announce the hosts' subnets (SONiC announces a VLAN's, but not a routed port's; topology.announce_hosts "
-        "supplies that), and let them through the route maps"
+        f"see that {edge.node} announces them, and look at {others}; `show ip bgp` in a live lab shows where they stop"
     )

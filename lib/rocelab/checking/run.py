@@ -16,7 +16,7 @@ from rocelab.checking.findings import Found, Mistake, by_place, gathered, show_p
 from rocelab.checking.routing_rules import routing_mistakes
 from rocelab.checking.view import PortView, port_views
 from rocelab.fabric.model import Fabric, show_nodes
-from rocelab.lab.health import examine
+from rocelab.lab.health import examine, tenant_notes
 from rocelab.lab.plan import Plan, Setup
 from rocelab.runtime.network import InMemory
 
@@ -51,7 +51,7 @@ def check_plan(plan: Plan, network: InMemory) -> dict[str, Any]:
             vars(row) | {"place": show_places(places), "ports": places} for row, places in by_place(rows).items()
         ],
         "not_checked": unchecked,
-        "notes": setup.all_remarks,
+        "notes": [*setup.all_remarks, *tenant_notes(fabric)],
         "assumed": setup.assumed,
         "not_modelled": setup.unmodelled,
     }

@@ -117,7 +117,8 @@ class Cabler:
     def channel(self, own: End, other: End) -> str | None:
         """Its own PortChannel, or on a switch without files one that answers its neighbour's."""
         near, far = (end.port and self.switches[end.node].interfaces.channels.get(end.port) for end in (own, other))
-        if own.port and far and not near and self.switches[own.node].interfaces.on(own.port):
+        switch = self.switches[own.node] if own.port else None
+        if switch and far and not near and (switch.interfaces.on(str(own.port)) or switch.router.peers):
             raise InputError(
                 f"{self.switches[own.node].source}: {own.port} is in no PortChannel, but {other.node} {other.port} "
                 "that it leads to is; make the two ends agree"

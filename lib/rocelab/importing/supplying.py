@@ -24,6 +24,10 @@ from rocelab.sonic.documents import metadata
 
 _FAMILIES: dict[int, Family] = {4: "ipv4", 6: "ipv6"}
 _LAN_BITS = 12  # of a subnet for a VLAN that has none
+_ON_A_BARE_PORT = (
+    "its switch port has no address, VLAN or BGP peer, so the real switch would not carry it; an address and a route "
+    "are supplied"
+)
 
 
 @dataclass
@@ -208,6 +212,8 @@ class Supplier:
             own, address = self.addresses.new_link(self.version)
             self.give_port(edge, own)
             announces = True
+            if switch and not self.is_ours[edge.node.name]:
+                self.wiring.assume(name, _ON_A_BARE_PORT)
         if address.alone not in (each.alone for each in written):
             self.wiring.assume(name, "addresses are supplied")
         host.routed.addresses.append(address)

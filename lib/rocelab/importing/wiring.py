@@ -55,6 +55,11 @@ class UnknownWiring(Exception):
         self.rows = rows  # of a cable list: what is known, and the ports of which nothing is
 
 
+def _letters(name: str) -> str:
+    """Without the signs that people mistype, which are those that do not part two numbers."""
+    return re.sub("(?<![0-9])[-_]|[-_](?![0-9])", "", node_name(name))
+
+
 class Finder:
     def __init__(self, switches: Mapping[str, Switch], foreign: Iterable[str], listed: Listed) -> None:
         self.switches = switches
@@ -63,6 +68,7 @@ class Finder:
         self.wiring = Wiring(switches=dict.fromkeys(switches))
         self.known = {alias: name for name, own in switches.items() for alias in own.files.names}
         self.known |= {name: name for name in switches}
+        self.spellings = {_letters(name): name for name in switches}
         self.chassis: dict[str, list[str]] = {}
         for name, own in (item for item in switches.items() if item[1].files.chassis):
             self.chassis.setdefault(node_name(own.files.chassis), []).append(name)
@@ -113,6 +119,8 @@ class Finder:
             switch = self.switches[candidates[0]]
             fix = suggest(text, switch.interfaces.ports)
             raise InputError(f"{where}: {candidates[0]} has no port {text!r} in {switch.source}; {fix}")
+        if near := self.spellings.get(_letters(name)):
+            raise InputError(f"{where}: {name!r} has no files, and is nearly {near}; write that, or rename it")
         return End(node_name(name), None, text)
 
     def from_list(self) -> None:

@@ -155,7 +155,7 @@ def _why(fabric: Fabric, forwarding: Forwarding, state: LinkState, starts: list[
     """The cause, and the feature that the lab leaves out if that may be it."""
     edge = fabric.peer(host.ports[0])
     if edge.link in state.down_links:
-        return f"the link at {edge.node} is down", ""
+        return f"the link at {edge.node} {edge.name} is down", ""
     near = {start.node for start in starts}
     groups = [set(group) for group in islands(fabric, state.down_links)] if VOQ in fabric.left_out else []
     if any(edge.node in group and not near <= group for group in groups):
@@ -176,12 +176,19 @@ def _why(fabric: Fabric, forwarding: Forwarding, state: LinkState, starts: list[
     return f"{show_nodes(dict.fromkeys(lacking[:8]))} learned no route to the hosts of {edge.node}", ""
 
 
+def tenant_notes(fabric: Fabric) -> list[str]:
+    tenants: dict[str, list[str]] = {}
+    for host in fabric.hosts:
+        tenants.setdefault(host.tenant or "the default VRF", []).append(host.name)
+    shown = "; ".join(f"{name} ({_few(tuple(hosts))})" for name, hosts in list(tenants.items())[:_MOST_NOTES])
+    return [f"the hosts are in {len(tenants)} tenants, which are kept apart: {shown}"] if len(tenants) > 1 else []
+
+
 def routing_notes(fabric: Fabric, state: LinkState, is_cut: bool) -> list[str]:
     """For a run. `is_cut`: some of its flows had no way."""
     notes = [str(each) for each in session_states(fabric, state, state.down_links) if each.mistake]
     notes = notes[:_MOST_NOTES] + [f"{len(notes) - _MOST_NOTES} more sessions have a mistake"] * (
         len(notes) > _MOST_NOTES
     )
-    tenants = {host.tenant or "the default VRF": None for host in fabric.hosts}
-    notes += [f"the hosts are in {len(tenants)} tenants: {', '.join(tenants)}"] if is_cut and len(tenants) > 1 else []
+    notes += tenant_notes(fabric) if is_cut else []
     return notes + [str(each) for each in (cuts(fabric, state) if is_cut else [])[:_MOST_NOTES]]

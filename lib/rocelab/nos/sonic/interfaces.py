@@ -16,6 +16,7 @@ _READ = (
     *("VXLAN_TUNNEL", "VXLAN_TUNNEL_MAP", "VXLAN_EVPN_NVO", "DEVICE_NEIGHBOR", "DEVICE_NEIGHBOR_METADATA"),
 )
 VOQ = "a VOQ chassis' inner fabric"
+_NEEDING_AN_ENTRY = ("INTERFACE", "PORTCHANNEL_INTERFACE", "VLAN_INTERFACE")
 _LEFT_OUT = {
     "MC-LAG": ("MCLAG_DOMAIN", "MCLAG_INTERFACE", "MCLAG_UNIQUE_IP", "MC_LAG"),
     "dual-ToR switchover": ("MUX_CABLE", "PEER_SWITCH"),
@@ -102,6 +103,7 @@ class Interfaces:
         for entry in self.database.table("VRF").values():
             entry.used = True
             entry.skip("vni", *(["fallback"] if str(entry.fields.get("fallback")).lower() == "false" else []))
+        is_migrated = bool(self.database.data.get("VERSIONS"))  # else SONiC's migrator adds the entries that lack
         for table in ADDRESS_TABLES:
             for key, entry in self.database.table(table).items():
                 name, _, text = key.partition("|")
@@ -113,6 +115,8 @@ class Interfaces:
                 if text:
                     entry.skip("vrf_name")  # which counts only in the interface's own entry
                     self.add_address(routed, entry, "", text)
+                    if is_migrated and table in _NEEDING_AN_ENTRY and name not in self.database.table(table):
+                        self.database.assume(f"{table}|{name} is supplied; without it SONiC applies no address there")
                 else:
                     routed.vrf = self.vrf_of(entry)
                     routed.has_link_local |= entry.text("ipv6_use_link_local_only") == "enable"
