@@ -128,3 +128,9 @@ def test_a_stand_in_answers_both_ebgp_and_ibgp(tmp_path):
     (tmp_path / "cables.csv").write_text(text)
     found = rocelab.describe(tmp_path / "f", settings={"topology.wiring": tmp_path / "cables.csv"})
     assert [each["up"] for each in found["sessions"] if "spine9" in (each["switch"], each["far"])] == [True] * 3
+
+
+def test_a_fabric_without_hosts_says_how_to_add_them():
+    with pytest.raises(rocelab.InputError, match=r"point to no host; name their ports in topology\.host_ports"):
+        edgecore(real("edgecore-unified"))
+    assert "point to no host" in rocelab.check(real("edgecore-unified/wiring.clab.yml"))["not_checked"][0]

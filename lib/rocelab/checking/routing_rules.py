@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rocelab.checking.findings import Found, Mistake
 from rocelab.fabric.model import Fabric, show_nodes
-from rocelab.lab.health import Cut, Health, SessionState
+from rocelab.lab.health import NO_HOSTS, Cut, Health, SessionState
 from rocelab.nos.sonic.interfaces import VOQ
 
 _MOST_CUTS = 20
@@ -21,6 +21,8 @@ def routing_mistakes(fabric: Fabric, health: Health, unchecked: list[str]) -> li
         mistake = Mistake("islands", "error", "wiring", problem, "no traffic crosses from one to another", fix)
         found += [(mistake, group[0], None) for group in health.islands]
     found += [_session(each) for each in health.sessions if each.mistake]
+    if not fabric.hosts:
+        unchecked.append(f"the hosts' ports and routes, since {NO_HOSTS}")
     if health.unknown:
         unchecked.append(f"whether hosts reach each other, since {health.unknown} and FRR cannot run here")
     unchecked += [f"in the lab, {cut}" for cut in health.cuts if cut.left_out][:_MOST_CUTS]
@@ -58,7 +60,7 @@ def _fix(fabric: Fabric, health: Health, cut: Cut) -> str:
         return "mend the wiring and the sessions above first"
     others = "route maps, static routes, TSA, and AS numbers or subnets that are used twice"
     if any(each.name == edge.interface and each.addresses for each in fabric.nodes[edge.node].interfaces):
-        return f"announce the routed ports' subnets, which SONiC does not, or set topology.announce_hosts"
+        return "announce the routed ports' subnets, which SONiC does not, or set topology.announce_hosts"
     return (
         f"see that {edge.node} announces them, and look at {others}; `show ip bgp` in a live lab shows where they stop"
     )

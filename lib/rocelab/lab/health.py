@@ -14,6 +14,7 @@ from rocelab.fabric.tables import LinkState
 from rocelab.nos.sonic.interfaces import VOQ
 from rocelab.runtime.network import InMemory
 
+NO_HOSTS = "the files point to no host; name their ports in topology.host_ports, or add them to the wiring"
 _MOST_NOTES = 12
 
 

@@ -14,6 +14,7 @@ from rocelab.fabric.generate import generate
 from rocelab.fabric.model import Fabric
 from rocelab.importing.fabric import Imported, import_fabric
 from rocelab.lab.faults import resolve_faults
+from rocelab.lab.health import NO_HOSTS
 from rocelab.lab.plan import Expectation, Plan, Setup
 from rocelab.lab.setups import make_setup, switch_keys
 from rocelab.sonic.documents import entries
@@ -96,6 +97,8 @@ def load(lab: str | os.PathLike[str], settings: Iterable[str] = (), fragments: I
         configs = _configs(tree)
     problems.check()
 
+    if spec.workload and not fabric.hosts:
+        raise InputError(f"{tree['workload'].place}: workload: {NO_HOSTS}")
     setups: list[Setup] = []
     for name, config, config_tree in configs:
         with problems:
