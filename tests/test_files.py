@@ -153,10 +153,7 @@ def test_every_example_in_the_docs_loads(tmp_path):
     for name in ("qos.json", "buffers.json"):
         shutil.copy(tor / "config_db.json", tmp_path / name)
     shutil.copy(tmp_path / "prod/pg_profile_lookup.ini", tmp_path)
-    links = '[{endpoints: ["tor1:eth1", "a:eth1"]}]'
-    (tmp_path / "fabric.clab.yml").write_text(
-        f"topology: {{nodes: {{tor1, tor2, spine-a, spine-b, a}}, links: {links}}}"
-    )
+    (tmp_path / "cables.csv").write_text("device_a,port_a,device_b,port_b\ntor1,Ethernet0,gpu1,eth1\n")
     for example in examples:
         assert load(tmp_path, example).hosts
 
