@@ -8,8 +8,9 @@ import pytest
 import rocelab
 import styles
 from rocelab.lab import client
-from rocelab.runtime import requirements
-from support import cli, flow, incast, lab_of, sim, tool
+from rocelab.runtime import frr, requirements
+from rocelab.runtime.convergence import Convergence
+from support import cli, flow, incast, lab_of, plan_of, sim, tool
 
 ACROSS = flow("gpu1", "gpu3", "100KB")
 MANY = [flow("gpu1", "gpu3", "20KB", f"f{n}") for n in range(16)]
@@ -281,3 +282,25 @@ def test_hosts_ping_each_other_until_an_operator_shuts_a_leaf(tmp_path, style):
         assert rocelab.run(lab).outcome == "qp_failed"
     finally:
         rocelab.down(lab)
+
+
+@pytest.mark.parametrize(("state", "is_done"), [("Idle (Admin)", True), ("Active", False)])
+def test_a_session_is_not_waited_for_if_one_end_is_shut(tmp_path, monkeypatch, state, is_done):
+    fabric = plan_of(topology=styles.write(tmp_path, *styles.numbered())).fabric
+
+    def summaries(name):
+        own = state if name.startswith("leaf") else "Active"
+        return [("", {"peers": {each.peer: {"state": own} for each in fabric.sessions if each.node == name}})]
+
+    monkeypatch.setattr(frr, "bgp_summaries", summaries)
+    monkeypatch.setattr(frr, "wait_for_zebra", lambda _: None)
+    convergence = Convergence(fabric, {name: name for name in fabric.nodes}, frozenset())
+    convergence.poll()
+    convergence.changed_at_s -= 10  # longer than the quiet time, and shorter than the wait for a session
+    assert convergence.is_done() == is_done
+
+
+@pytest.mark.live
+def test_check_lists_the_tenants():
+    note = "the hosts are in 2 tenants, which are kept apart: VrfBlue (blue1-2); VrfRed (red1-5)"
+    assert note in rocelab.check("tenants")["notes"]

@@ -9,7 +9,6 @@ from typing import Any
 
 from rocelab import units
 from rocelab.analysis.limits import limit_bytes
-from rocelab.bulk import in_bulk
 from rocelab.checking import pfc_rules, queue_rules
 from rocelab.checking.cycles import lab_cycles
 from rocelab.checking.findings import Found, Mistake, by_place, gathered, show_places
@@ -30,7 +29,6 @@ _DEFECTS = {
 }
 
 
-@in_bulk()
 def check_plan(plan: Plan, network: InMemory) -> dict[str, Any]:
     """What `rocelab check --json` prints. `network` gives the routes."""
     fabric, setup = plan.fabric, plan.setup

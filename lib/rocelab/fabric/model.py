@@ -164,6 +164,11 @@ class Session:
     def key(self) -> tuple[str, str, str]:
         return self.node, self.vrf, self.peer
 
+    @property
+    def keys(self) -> frozenset[tuple[str, str, str]]:
+        """Of this end, and of the other if there is one."""
+        return frozenset([self.key, *([(self.far_node, *self.far_peer)] if self.far_peer else [])])
+
 
 @dataclass
 class Fabric:

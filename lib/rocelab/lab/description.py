@@ -7,7 +7,7 @@ from typing import Any
 from rocelab.fabric.figures import figures
 from rocelab.fabric.model import Fabric, show_nodes
 from rocelab.importing.fabric import Imported
-from rocelab.lab.health import examine
+from rocelab.lab.health import examine, hosts_by_tenant
 from rocelab.lab.routing import NoFrr, routed
 from rocelab.progress import Watcher
 from rocelab.runtime.network import InMemory
@@ -22,9 +22,6 @@ def description(
     except NoFrr as error:
         network, routes = InMemory(fabric), f"not known: {error}"
     health = examine(fabric, network, down_links)
-    tenants: dict[str, list[str]] = {}
-    for host in fabric.hosts if fabric.is_imported else ():
-        tenants.setdefault(host.tenant or "default", []).append(host.name)
     sessions = [
         {
             "switch": each.session.node,
@@ -45,7 +42,7 @@ def description(
         "routes": routes,
         "islands": health.islands,
         "sessions": sessions,
-        "tenants": tenants,
+        "tenants": hosts_by_tenant(fabric, "default") if fabric.is_imported else {},
         "unreachable": [str(cut) for cut in health.cuts],
         "assumed": [f"{show_nodes(nodes)}: {what}" for what, nodes in imported.assumed.items()],
         "not_modelled": [f"{show_nodes(nodes)}: {what}" for what, nodes in imported.unmodelled.items()],

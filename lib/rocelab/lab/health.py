@@ -109,8 +109,7 @@ def session_states(fabric: Fabric, state: LinkState | None, down_links: Set[int]
                 mistake = "the two ends have no route to each other", "mend the routing between their addresses"
             else:
                 mistake = mistake or ("FRR did not bring it up", "see `vtysh -c 'show bgp neighbors'` in a live lab")
-        ends = frozenset([session.key, (session.far_node, *session.far_peer) if session.far_peer else None])
-        found.setdefault(ends, SessionState(session, is_up, mistake))
+        found.setdefault(session.keys, SessionState(session, is_up, mistake))
     return list(found.values())
 
 
@@ -177,10 +176,15 @@ def _why(fabric: Fabric, forwarding: Forwarding, state: LinkState, starts: list[
     return f"{show_nodes(dict.fromkeys(lacking[:8]))} learned no route to the hosts of {edge.node}", ""
 
 
-def tenant_notes(fabric: Fabric) -> list[str]:
+def hosts_by_tenant(fabric: Fabric, default_name: str) -> dict[str, list[str]]:
     tenants: dict[str, list[str]] = {}
     for host in fabric.hosts:
-        tenants.setdefault(host.tenant or "the default VRF", []).append(host.name)
+        tenants.setdefault(host.tenant or default_name, []).append(host.name)
+    return tenants
+
+
+def tenant_notes(fabric: Fabric) -> list[str]:
+    tenants = hosts_by_tenant(fabric, "the default VRF")
     shown = "; ".join(f"{name} ({_few(tuple(hosts))})" for name, hosts in list(tenants.items())[:_MOST_NOTES])
     return [f"the hosts are in {len(tenants)} tenants, which are kept apart: {shown}"] if len(tenants) > 1 else []
 

@@ -20,7 +20,7 @@ from rocelab.spec.nccl import NcclSpec
 from rocelab.spec.nic import NicSpec
 from rocelab.spec.qos import PfcSpec
 from rocelab.spec.sources import defaults, resolve, without_defaults
-from rocelab.spec.tree import Table, Tree, merge, table_at, text_at
+from rocelab.spec.tree import Table, Tree, merge, merge_tables, table_at, text_at
 
 _SpecT = TypeVar("_SpecT", SwitchSpec, NicSpec)
 SWITCH_KEYS = {field.alias or key for key, field in SwitchSpec.model_fields.items()}
@@ -90,7 +90,7 @@ def _named_configs(specs: Mapping[str, tuple[SwitchSpec, Table]], imported: Impo
         if spec.add_qos:
             value = written["add_qos"]
             if (key := (str(value.place), spec.add_qos)) not in found:
-                named = _merged(defaults(), resolve("config", value))
+                named = merge_tables(defaults(), resolve("config", value))
                 if other := [each for each in ("add_qos", "qos_from", "config_db") if each in named]:
                     raise InputError(
                         f"{value.place}: add_qos: {value} has {other[0]}, or is a folder; name a config that "
@@ -117,10 +117,10 @@ def _additions(
         for name in names:
             chosen, written = theirs[name][1], specs[name][1]
             if (key := (id(chosen), id(written))) not in made:
-                tree = _merged(
+                tree = merge_tables(
                     table_at([item for item in chosen.items() if item[0] in _ADDED_KEYS], named.place), written
                 )
-                spec = validate(SwitchSpec, _merged(base, tree), "config")
+                spec = validate(SwitchSpec, merge_tables(base, tree), "config")
                 buffer = tree.get("buffer")
                 made[key] = Addition(spec, written, not (isinstance(buffer, Table) and "shared_headroom" in buffer))
             additions[name] = made[key]
@@ -129,12 +129,6 @@ def _additions(
                 note = f"add_qos takes no {idle} from {specs[name][0].add_qos}; to have it, put it beside add_qos"
                 remarks.setdefault(note, {})[name] = None
     return additions
-
-
-def _merged(base: Table, changes: Table) -> Table:
-    tree = merge(base, changes)
-    assert isinstance(tree, Table)
-    return tree
 
 
 def _own_nics(tree: Table, nccl: NcclSpec, fabric: Fabric) -> dict[str, tuple[NicSpec, Table]]:
@@ -155,7 +149,9 @@ def nic_specs(
     added: dict[str, dict[str, tuple[NicSpec, Table]]] = {}  # by switch, the NICs as they are under its add_qos
     for named, names in _named_configs(switch_specs(tree, fabric), imported):
         theirs = table_at([item for item in without_defaults(named).items() if item[0] in _NIC_KEYS], named.place)
-        added |= dict.fromkeys(names, _own_nics(_merged(_merged(tree, theirs), without_defaults(tree)), nccl, fabric))
+        added |= dict.fromkeys(
+            names, _own_nics(merge_tables(merge_tables(tree, theirs), without_defaults(tree)), nccl, fabric)
+        )
     reorders = any(switch.chip.reorders for switch in switches.values())
     specs = {}
     followers: dict[str, None] = {}

@@ -27,7 +27,7 @@ from rocelab.sonic.patching import apply_patch
 from rocelab.spec.config import Config
 from rocelab.spec.fields import validate
 from rocelab.spec.sources import defaults, resolve, shipped, without_defaults
-from rocelab.spec.tree import Place, Table, load, merge, read_text, table_at, text_at
+from rocelab.spec.tree import Place, Table, load, merge_tables, read_text, table_at, text_at
 
 
 @dataclass(frozen=True)
@@ -174,7 +174,7 @@ class _Applier:
         if other := [key for key in tree if key not in ("format", "description", "topology", "config")]:
             raise InputError(f"{tree[other[0]].place}: {other[0]}: beside topology, a change has only config")
         if "topology" in tree:
-            new, _ = make_fabric(self.merged(self.lab.topology, resolve("topology", tree["topology"])))
+            new, _ = make_fabric(merge_tables(self.lab.topology, resolve("topology", tree["topology"])))
             self.fabric = self.fabric.with_delays({port.link: port.delay_ps for port in new.ports})
             if self.fabric.ports != new.ports:
                 raise InputError(f"{tree['topology'].place}: topology: a change may alter only the lengths of cables")
@@ -183,31 +183,25 @@ class _Applier:
             written = tree["config"]
             self.from_config(written if isinstance(written, Table) else table_at([("extends", written)], written.place))
 
-    @staticmethod
-    def merged(base: Table, changes: Table) -> Table:
-        tree = merge(base, changes)
-        assert isinstance(tree, Table)
-        return tree
-
     def from_config(self, written: Table) -> None:
         """Without `extends` it changes the lab's config. With it, it replaces all but the hardware."""
         lab, changes = self.lab, resolve("config", written)
-        tree = self.merged(lab.config, changes)
+        tree = merge_tables(lab.config, changes)
         if "extends" in written:
             hardware = table_at([item for item in lab.config.items() if item[0] in ("asic", "chip")], written.place)
-            tree = self.merged(self.merged(self.merged(defaults(), changes), hardware), without_defaults(changes))
+            tree = merge_tables(merge_tables(merge_tables(defaults(), changes), hardware), without_defaults(changes))
             if "add_qos" not in tree and "config_db" not in changes and any(map(self.lacks_qos, self.chosen)):
                 # All that it sets is on top of the defaults, so that is the set for the files that have none.
                 adding = table_at(
                     [("add_qos", text_at(str(shipped("configs")["lossless"]), written.place))], tree.place
                 )
-                tree = self.merged(tree, adding)
+                tree = merge_tables(tree, adding)
         config = validate(Config, tree, "config")
         if FrameSizes(**config.frames.model_dump()) != self.before.frames:
             raise InputError(f"{written.place}: frames: no change to a fabric can alter those; put them in the lab")
         self.nccl, self.convergence_ps = config.nccl, config.convergence_ps
         # `pfc` reaches the NICs only when it is for the whole fabric.
-        nic_tree = self.merged(tree, table_at([("pfc", lab.config["pfc"])], tree.place)) if self.is_for_some else tree
+        nic_tree = merge_tables(tree, table_at([("pfc", lab.config["pfc"])], tree.place)) if self.is_for_some else tree
         if changes.keys() & {*SWITCH_KEYS, "switches", "config_db"} or ("extends" in written and "add_qos" in tree):
             self.remake_switches(config, tree, changes, written)
         # NICs follow the chips' balancing, but keep the priorities that they have from the switches as they were.
@@ -226,7 +220,7 @@ class _Applier:
 
     def remake_switches(self, config: Config, tree: Table, changes: Table, written: Table) -> None:
         lab, stands_alone = self.lab, "extends" in written
-        specs, asked = switch_specs(tree, self.fabric), switch_specs(self.merged(defaults(), changes), self.fabric)
+        specs, asked = switch_specs(tree, self.fabric), switch_specs(merge_tables(defaults(), changes), self.fabric)
         had = switch_specs(lab.config, self.fabric)
         adding = {n for n in self.chosen if self.lacks_qos(n) and (specs[n][0].add_qos or had[n][0].add_qos)}
         adding = set() if "config_db" in changes else adding

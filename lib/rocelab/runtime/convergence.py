@@ -44,12 +44,7 @@ class Convergence:
         is_busy = self.poll()
         # A daemon answers once it has done its waiting work, so a slow round means a busy machine.
         self.next_poll_s = time.monotonic() + max(_POLL_S, (time.monotonic() - began_s) / 2)
-        missing = [
-            each
-            for each in self.expected
-            if each.key not in self.established
-            and self.shut.isdisjoint((each.key, (each.far_node, *(each.far_peer or ()))))
-        ]
+        missing = [each for each in self.expected if each.key not in self.established and not each.keys & self.shut]
         patience_s = ROUTED_QUIET_S if missing else QUIET_S
         patience_s = OSPF_QUIET_S if self.has_ospf else patience_s
         patience_s = SESSION_PATIENCE_S if is_busy or any(each.interface for each in missing) else patience_s

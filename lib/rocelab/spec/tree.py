@@ -148,6 +148,12 @@ def merge(base: Tree, change: Tree) -> Tree:
     return merged
 
 
+def merge_tables(base: Table, changes: Table) -> Table:
+    tree = merge(base, changes)
+    assert isinstance(tree, Table)
+    return tree
+
+
 def place_of(tree: Tree, path: Iterable[str | int]) -> Place:
     """Where the value at `path` was written, or else its nearest ancestor."""
     for step in path:
